@@ -1,0 +1,56 @@
+package yarn
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// AppID names an application.
+type AppID struct {
+	// Cluster is the start time, in Unix milliseconds, of the resource manager that issued the id.
+	Cluster int64
+	Number  int32
+}
+
+func (id AppID) String() string {
+	return fmt.Sprintf("application_%d_%04d", id.Cluster, id.Number)
+}
+
+// AttemptID names one run of an application's master. Numbers start at 1.
+type AttemptID struct {
+	App    AppID
+	Number int32
+}
+
+func (id AttemptID) String() string {
+	return fmt.Sprintf("appattempt_%d_%04d_%06d", id.App.Cluster, id.App.Number, id.Number)
+}
+
+// ContainerID names a container.
+type ContainerID struct {
+	Attempt AttemptID
+	// Number holds the resource manager's epoch above bit 40 and a counter below.
+	Number int64
+}
+
+const epochShift = 40
+
+func (id ContainerID) String() string {
+	epoch := ""
+	if e := id.Number >> epochShift; e > 0 {
+		epoch = fmt.Sprintf("e%02d_", e)
+	}
+	app := id.Attempt.App
+	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d",
+		epoch, app.Cluster, app.Number, id.Attempt.Number, id.Number&(1<<epochShift-1))
+}
+
+// NodeID names a node manager by the address on which it starts containers.
+type NodeID struct {
+	Host string
+	Port int32
+}
+
+func (id NodeID) String() string {
+	return id.Host + ":" + strconv.Itoa(int(id.Port))
+}

@@ -1,0 +1,89 @@
+package yarn
+
+import "time"
+
+// AppReport describes an application. Times that have not come yet are zero.
+type AppReport struct {
+	ID       AppID
+	Name     string
+	Type     string
+	User     string
+	Queue    string
+	Tags     []string
+	Priority int32
+
+	State       AppState
+	FinalStatus FinalStatus
+	Progress    float32
+	// Diagnostics says why the application waits, or why it ended.
+	Diagnostics string
+
+	Attempt   AttemptID
+	Unmanaged bool
+	// Host and Port are what the master registered: "N/A" and -1 while there is none.
+	Host string
+	Port int32
+	// TrackingURL leads through the web proxy to OriginalTrackingURL, the master's own.
+	TrackingURL         string
+	OriginalTrackingURL string
+	// MasterToken lets the owner of an unmanaged application register its master.
+	MasterToken *Token
+
+	Submitted, Launched, Finished time.Time
+	Usage                         Usage
+}
+
+// Usage is what an application holds, and has held. Once it has ended, Containers and Used are -1.
+type Usage struct {
+	Containers                   int32
+	Used                         Resources
+	MemorySeconds, VCoreSeconds  int64
+	QueuePercent, ClusterPercent float32
+}
+
+// AttemptReport describes one run of a master.
+type AttemptReport struct {
+	ID                  AttemptID
+	State               AttemptState
+	Diagnostics         string
+	Host                string
+	Port                int32
+	TrackingURL         string
+	OriginalTrackingURL string
+	// Master is nil until a container is found, and for an unmanaged master.
+	Master            *ContainerID
+	Started, Finished time.Time
+}
+
+// ContainerReport describes a live container.
+type ContainerReport struct {
+	ID          ContainerID
+	Node        NodeID
+	NodeWebAddr string
+	LogURL      string
+	Size        Resources
+	Priority    int32
+	Created     time.Time
+}
+
+// NodeReport describes a node.
+type NodeReport struct {
+	ID             NodeID
+	WebAddr        string
+	Rack           string
+	State          NodeState
+	Capacity, Used Resources
+	Containers     int32
+	HealthReport   string
+	HealthChecked  time.Time
+}
+
+// QueueReport describes a queue.
+type QueueReport struct {
+	Name, Path string
+	Stopped    bool
+	// Capacity and MaxCapacity are fractions of the parent's; UsedCapacity is use over guarantee.
+	Capacity, MaxCapacity, UsedCapacity float32
+	Children                            []QueueReport
+	Apps                                []AppReport
+}

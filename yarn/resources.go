@@ -1,0 +1,38 @@
+package yarn
+
+import "fmt"
+
+// Resources is the size of a container or a node.
+type Resources struct {
+	MemoryMB int64
+	VCores   int64
+	// Custom holds further countable resources by name, such as "yarn.io/gpu".
+	Custom map[string]int64
+}
+
+// String gives memory and cores the way that YARN's messages do.
+func (r Resources) String() string {
+	return fmt.Sprintf("<memory:%d, vCores:%d>", r.MemoryMB, r.VCores)
+}
+
+// AnyPlace is the Place of an ask that counts containers wherever they run.
+const AnyPlace = "*"
+
+// Ask says how many containers of one kind an application still wants at one place.
+// It replaces the earlier ask with the same priority, request id, size and place.
+//
+// The count at AnyPlace is the number wanted in all; counts at hosts and racks
+// say where the application would like them.
+type Ask struct {
+	// Priority orders an application's own asks: lower numbers are served first.
+	Priority  int32
+	RequestID int64
+	Size      Resources
+	// Place is a host name, a rack name or AnyPlace.
+	Place string
+	Count int32
+	// Strict, on a rack or AnyPlace, allows only the narrower places that were asked for.
+	Strict bool
+	// Label is a node label expression.
+	Label string
+}

@@ -1,0 +1,116 @@
+package yarn
+
+import "strconv"
+
+// AppState is how far an application has come. Here and below, values are those of the wire.
+type AppState int32
+
+// The states of an application.
+const (
+	AppNew AppState = iota + 1
+	AppNewSaving
+	AppSubmitted
+	AppAccepted
+	AppRunning
+	AppFinished
+	AppFailed
+	AppKilled
+)
+
+// Ended reports whether the state is final.
+func (s AppState) Ended() bool { return s >= AppFinished }
+
+func (s AppState) String() string {
+	return stateName(s, "", "NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED")
+}
+
+// FinalStatus is the verdict on an application: its master's, if it gave one.
+type FinalStatus int32
+
+// The verdicts.
+const (
+	Undefined FinalStatus = iota
+	Succeeded
+	Failed
+	Killed
+	Ended
+)
+
+func (s FinalStatus) String() string {
+	return stateName(s, "UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED")
+}
+
+// AttemptState is how far one run of a master has come.
+type AttemptState int32
+
+// The states of an attempt.
+const (
+	AttemptNew AttemptState = iota + 1
+	AttemptSubmitted
+	AttemptScheduled
+	AttemptAllocatedSaving
+	AttemptAllocated
+	AttemptLaunched
+	AttemptFailed
+	AttemptRunning
+	AttemptFinishing
+	AttemptFinished
+	AttemptKilled
+)
+
+func (s AttemptState) String() string {
+	return stateName(s, "", "NEW", "SUBMITTED", "SCHEDULED", "ALLOCATED_SAVING", "ALLOCATED", "LAUNCHED",
+		"FAILED", "RUNNING", "FINISHING", "FINISHED", "KILLED")
+}
+
+// ContainerState tells a live container from one that has ended.
+type ContainerState int32
+
+// The states of a container.
+const (
+	ContainerNew ContainerState = iota + 1
+	ContainerRunning
+	ContainerComplete
+)
+
+func (s ContainerState) String() string { return stateName(s, "", "NEW", "RUNNING", "COMPLETE") }
+
+// NodeState is a node's standing with the resource manager.
+type NodeState int32
+
+// The states of a node.
+const (
+	NodeNew NodeState = iota + 1
+	NodeRunning
+	NodeUnhealthy
+	NodeDecommissioned
+	NodeLost
+	NodeRebooted
+	NodeDecommissioning
+	NodeShutdown
+)
+
+func (s NodeState) String() string {
+	return stateName(s, "", "NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED",
+		"DECOMMISSIONING", "SHUTDOWN")
+}
+
+func stateName[S ~int32](state S, names ...string) string {
+	if state < 0 || int(state) >= len(names) || names[state] == "" {
+		return strconv.Itoa(int(state))
+	}
+	return names[state]
+}
+
+// Exit statuses that YARN gives a container in place of its process's exit code.
+const (
+	// ExitNone is the status of a container that still runs, or whose command never started.
+	ExitNone = -1000
+	// ExitAborted is for a container that was released, expired unused, or was lost with its node.
+	ExitAborted                 = -100
+	ExitDisksFailed             = -101
+	ExitPreempted               = -102
+	ExitKilledByMaster          = -105
+	ExitKilledByResourceManager = -106
+	ExitKilledAfterAppEnded     = -107
+)
