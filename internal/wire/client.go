@@ -1,0 +1,211 @@
+package wire
+
+import (
+	"context"
+	"math"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+const clientProtocol = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+
+// ClientService is what a resource manager does for clients.
+type ClientService interface {
+	Admit(*hrpc.Peer) error
+	NewApp() (yarn.AppID, yarn.Resources)
+	Submit(msg.Caller, yarn.AppID, yarn.Submission) error
+	Kill(caller msg.Caller, app yarn.AppID, reason string) error
+	FailAttempt(msg.Caller, yarn.AttemptID) error
+	App(msg.Caller, yarn.AppID) (yarn.AppReport, error)
+	Apps(msg.Caller, msg.AppFilter) []yarn.AppReport
+	Attempt(yarn.AttemptID) (yarn.AttemptReport, error)
+	Attempts(yarn.AppID) ([]yarn.AttemptReport, error)
+	Container(yarn.ContainerID) (yarn.ContainerReport, error)
+	Containers(yarn.AttemptID) ([]yarn.ContainerReport, error)
+	Nodes([]yarn.NodeState) []yarn.NodeReport
+	NodeCounts() map[yarn.NodeState]int32
+	Queue(msg.Caller, msg.QueueQuery) (yarn.QueueReport, bool)
+}
+
+// NewClientServer serves ApplicationClientProtocol.
+func NewClientServer(service ClientService, options ServerOptions) *hrpc.Server {
+	b := clientBinding{service}
+	server := newServer(options, clientProtocol, hrpc.Protocol{
+		"getNewApplication":           method(b.newApp),
+		"submitApplication":           method(b.submit),
+		"forceKillApplication":        method(b.kill),
+		"failApplicationAttempt":      method(b.failAttempt),
+		"getApplicationReport":        method(b.app),
+		"getApplications":             method(b.apps),
+		"getApplicationAttemptReport": method(b.attempt),
+		"getApplicationAttempts":      method(b.attempts),
+		"getContainerReport":          method(b.container),
+		"getContainers":               method(b.containers),
+		"getClusterNodes":             method(b.nodes),
+		"getClusterMetrics":           method(b.metrics),
+		"getQueueInfo":                method(b.queue),
+		"getQueueUserAcls":            method(b.queueRights),
+		"getResourceTypeInfo":         method(b.resourceTypes),
+		"getResourceProfiles":         noProfiles,
+		"getResourceProfile":          noProfiles,
+	})
+	server.Admit = service.Admit
+	return server
+}
+
+func noProfiles(context.Context, *hrpc.Peer, []byte) (proto.Message, error) {
+	return nil, toException(yarn.Errorf(yarn.ErrNotEnabled, "Resource profiles are not supported by Spindle yet"))
+}
+
+type clientBinding struct{ service ClientService }
+
+func caller(peer *hrpc.Peer) msg.Caller { return msg.Caller{User: peer.User, Addr: peer.Addr} }
+
+func (b clientBinding) newApp(*hrpc.Peer, *pb.GetNewApplicationRequest) (proto.Message, error) {
+	id, maxSize := b.service.NewApp()
+	return &pb.GetNewApplicationResponse{ApplicationId: pb.FromAppID(id), MaximumCapability: pb.FromResources(maxSize)}, nil
+}
+
+func (b clientBinding) submit(peer *hrpc.Peer, x *pb.SubmitApplicationRequest) (proto.Message, error) {
+	id, submission, err := decodeSubmission(x.GetApplicationSubmissionContext())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.SubmitApplicationResponse{}, b.service.Submit(caller(peer), id, submission)
+}
+
+func (b clientBinding) kill(peer *hrpc.Peer, x *pb.KillApplicationRequest) (proto.Message, error) {
+	err := b.service.Kill(caller(peer), x.GetApplicationId().Yarn(), x.GetDiagnostics())
+	return &pb.KillApplicationResponse{IsKillCompleted: new(true)}, err
+}
+
+func (b clientBinding) failAttempt(peer *hrpc.Peer, x *pb.FailApplicationAttemptRequest) (proto.Message, error) {
+	return &pb.FailApplicationAttemptResponse{}, b.service.FailAttempt(caller(peer), x.GetApplicationAttemptId().Yarn())
+}
+
+func (b clientBinding) app(peer *hrpc.Peer, x *pb.GetApplicationReportRequest) (proto.Message, error) {
+	report, err := b.service.App(caller(peer), x.GetApplicationId().Yarn())
+	return &pb.GetApplicationReportResponse{ApplicationReport: encodeAppReport(report)}, err
+}
+
+func (b clientBinding) apps(peer *hrpc.Peer, x *pb.GetApplicationsRequest) (proto.Message, error) {
+	filter := msg.AppFilter{
+		Types: x.GetApplicationTypes(), Users: x.GetUsers(), Queues: x.GetQueues(), Tags: x.GetApplicationTags(), Name: x.Name,
+		States:   each(x.GetApplicationStates(), func(s pb.YarnApplicationState) yarn.AppState { return yarn.AppState(s) }),
+		OwnOnly:  x.GetScope() == pb.ApplicationsRequestScope_OWN,
+		Started:  msg.Period{Begin: x.GetStartBegin(), End: orNoLimit(x.StartEnd)},
+		Finished: msg.Period{Begin: x.GetFinishBegin(), End: orNoLimit(x.FinishEnd)},
+		Limit:    orNoLimit(x.Limit),
+	}
+	return &pb.GetApplicationsResponse{Applications: each(b.service.Apps(caller(peer), filter), encodeAppReport)}, nil
+}
+
+func orNoLimit(limit *int64) int64 {
+	if limit == nil {
+		return math.MaxInt64
+	}
+	return *limit
+}
+
+func (b clientBinding) attempt(_ *hrpc.Peer, x *pb.GetApplicationAttemptReportRequest) (proto.Message, error) {
+	report, err := b.service.Attempt(x.GetApplicationAttemptId().Yarn())
+	return &pb.GetApplicationAttemptReportResponse{ApplicationAttemptReport: encodeAttemptReport(report)}, err
+}
+
+func (b clientBinding) attempts(_ *hrpc.Peer, x *pb.GetApplicationAttemptsRequest) (proto.Message, error) {
+	reports, err := b.service.Attempts(x.GetApplicationId().Yarn())
+	return &pb.GetApplicationAttemptsResponse{ApplicationAttempts: each(reports, encodeAttemptReport)}, err
+}
+
+func (b clientBinding) container(_ *hrpc.Peer, x *pb.GetContainerReportRequest) (proto.Message, error) {
+	report, err := b.service.Container(x.GetContainerId().Yarn())
+	return &pb.GetContainerReportResponse{ContainerReport: encodeContainerReport(report)}, err
+}
+
+func (b clientBinding) containers(_ *hrpc.Peer, x *pb.GetContainersRequest) (proto.Message, error) {
+	reports, err := b.service.Containers(x.GetApplicationAttemptId().Yarn())
+	return &pb.GetContainersResponse{Containers: each(reports, encodeContainerReport)}, err
+}
+
+func (b clientBinding) nodes(_ *hrpc.Peer, x *pb.GetClusterNodesRequest) (proto.Message, error) {
+	states := each(x.GetNodeStates(), func(s pb.NodeState) yarn.NodeState { return yarn.NodeState(s) })
+	return &pb.GetClusterNodesResponse{NodeReports: each(b.service.Nodes(states), encodeNodeReport)}, nil
+}
+
+func (b clientBinding) metrics(*hrpc.Peer, *pb.GetClusterMetricsRequest) (proto.Message, error) {
+	n := b.service.NodeCounts()
+	return &pb.GetClusterMetricsResponse{ClusterMetrics: &pb.YarnClusterMetrics{
+		NumNodeManagers: new(n[yarn.NodeRunning] + n[yarn.NodeUnhealthy] + n[yarn.NodeDecommissioning]),
+		NumActiveNms:    new(n[yarn.NodeRunning]), NumUnhealthyNms: new(n[yarn.NodeUnhealthy]),
+		NumLostNms: new(n[yarn.NodeLost]), NumRebootedNms: new(n[yarn.NodeRebooted]), NumShutdownNms: new(n[yarn.NodeShutdown]),
+		NumDecommissioningNms: new(n[yarn.NodeDecommissioning]), NumDecommissionedNms: new(n[yarn.NodeDecommissioned]),
+	}}, nil
+}
+
+// queue answers with no queue in it if the name is unknown, which is how Hadoop's clients tell.
+func (b clientBinding) queue(peer *hrpc.Peer, x *pb.GetQueueInfoRequest) (proto.Message, error) {
+	report, found := b.service.Queue(caller(peer), msg.QueueQuery{
+		Name: x.GetQueueName(), Apps: x.GetIncludeApplications(), Children: x.GetIncludeChildQueues(), Recursive: x.GetRecursive(),
+	})
+	if !found {
+		return &pb.GetQueueInfoResponse{}, nil
+	}
+	return &pb.GetQueueInfoResponse{QueueInfo: encodeQueueReport(report)}, nil
+}
+
+// queueRights gives everyone every right, as Hadoop does with access lists off.
+func (b clientBinding) queueRights(peer *hrpc.Peer, _ *pb.GetQueueUserAclsInfoRequest) (proto.Message, error) {
+	root, _ := b.service.Queue(caller(peer), msg.QueueQuery{Name: "root", Children: true, Recursive: true})
+	response := &pb.GetQueueUserAclsInfoResponse{}
+	for queues := []yarn.QueueReport{root}; len(queues) > 0; queues = append(queues[1:], queues[0].Children...) {
+		response.QueueUserAcls = append(response.QueueUserAcls, &pb.QueueUserACLInfo{
+			QueueName: new(queues[0].Path),
+			UserAcls:  []pb.QueueACL{pb.QueueACL_QACL_SUBMIT_APPLICATIONS, pb.QueueACL_QACL_ADMINISTER_QUEUE},
+		})
+	}
+	return response, nil
+}
+
+func (clientBinding) resourceTypes(*hrpc.Peer, *pb.GetAllResourceTypeInfoRequest) (proto.Message, error) {
+	return &pb.GetAllResourceTypeInfoResponse{ResourceTypeInfo: resourceTypes()}, nil
+}
+
+// ClientStub calls ApplicationClientProtocol.
+type ClientStub struct{ stub }
+
+// DialClient does not connect yet.
+func DialClient(addr string, identity hrpc.Identity, timing hrpc.Timing) ClientStub {
+	return ClientStub{stub{hrpc.NewClient(addr, clientProtocol, identity, timing)}}
+}
+
+// NewApp returns a new id, and the size of the largest container.
+func (s ClientStub) NewApp(ctx context.Context) (yarn.AppID, yarn.Resources, error) {
+	var x pb.GetNewApplicationResponse
+	err := s.call(ctx, "getNewApplication", &pb.GetNewApplicationRequest{}, &x)
+	return x.GetApplicationId().Yarn(), x.GetMaximumCapability().Yarn(), err
+}
+
+// Submit starts an application.
+func (s ClientStub) Submit(ctx context.Context, id yarn.AppID, submission yarn.Submission) error {
+	request := &pb.SubmitApplicationRequest{ApplicationSubmissionContext: encodeSubmission(id, submission)}
+	return s.call(ctx, "submitApplication", request, &pb.SubmitApplicationResponse{})
+}
+
+// App reports on an application.
+func (s ClientStub) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
+	var x pb.GetApplicationReportResponse
+	err := s.call(ctx, "getApplicationReport", &pb.GetApplicationReportRequest{ApplicationId: pb.FromAppID(id)}, &x)
+	return decodeAppReport(x.GetApplicationReport()), err
+}
+
+// Kill asks for an application's end. The call is to be repeated until it is done.
+func (s ClientStub) Kill(ctx context.Context, id yarn.AppID, reason string) (done bool, err error) {
+	var x pb.KillApplicationResponse
+	err = s.call(ctx, "forceKillApplication", &pb.KillApplicationRequest{ApplicationId: pb.FromAppID(id), Diagnostics: &reason}, &x)
+	return x.GetIsKillCompleted(), err
+}

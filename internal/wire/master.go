@@ -1,0 +1,175 @@
+package wire
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/internal/wire/token"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+const masterProtocol = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
+
+// MasterService is what a resource manager does for application masters.
+type MasterService interface {
+	MasterPassword(ctx context.Context, identifier []byte) ([]byte, error)
+	Register(msg.MasterIdentity, msg.Registration) (msg.Registered, error)
+	Allocate(msg.MasterIdentity, msg.Allocate) (msg.Allocation, error)
+	Finish(msg.MasterIdentity, msg.Finish) error
+}
+
+// NewMasterServer serves ApplicationMasterProtocol, to holders of a master's token.
+func NewMasterServer(service MasterService, options ServerOptions) *hrpc.Server {
+	b := masterBinding{service}
+	server := newServer(options, masterProtocol, hrpc.Protocol{
+		"registerApplicationMaster": method(withToken(token.ParseMaster, b.register)),
+		"allocate":                  method(withToken(token.ParseMaster, b.allocate)),
+		"finishApplicationMaster":   method(withToken(token.ParseMaster, b.finish)),
+	})
+	server.Password = passwords(service.MasterPassword)
+	return server
+}
+
+// withToken gives handle what the caller's token says.
+func withToken[Identity, R any](parse func([]byte) (Identity, error), handle func(Identity, R) (proto.Message, error)) func(*hrpc.Peer, R) (proto.Message, error) {
+	return func(peer *hrpc.Peer, request R) (proto.Message, error) {
+		identity, err := parse(peer.Token)
+		if err != nil {
+			return nil, err
+		}
+		return handle(identity, request)
+	}
+}
+
+type masterBinding struct{ service MasterService }
+
+func (b masterBinding) register(master msg.MasterIdentity, x *pb.RegisterApplicationMasterRequest) (proto.Message, error) {
+	if len(x.GetPlacementConstraints()) > 0 {
+		return nil, notSupported("Placement constraints")
+	}
+	r, err := b.service.Register(master, msg.Registration{Host: x.GetHost(), Port: x.GetRpcPort(), TrackingURL: x.GetTrackingUrl()})
+	counted := []pb.SchedulerResourceTypes{pb.SchedulerResourceTypes_MEMORY}
+	if r.CountsCores {
+		counted = append(counted, pb.SchedulerResourceTypes_CPU)
+	}
+	return &pb.RegisterApplicationMasterResponse{
+		Queue: &r.Queue, MaximumCapability: pb.FromResources(r.MaxSize), Application_ACLs: encodeACLs(r.ViewACL, r.ModifyACL),
+		SchedulerResourceTypes: counted, ResourceTypes: resourceTypes(),
+		ContainersFromPreviousAttempts: each(r.Inherited, encodeContainer),
+		NmTokensFromPreviousAttempts:   each(r.NodeTokens, encodeNodeToken),
+	}, err
+}
+
+func (b masterBinding) allocate(master msg.MasterIdentity, x *pb.AllocateRequest) (proto.Message, error) {
+	switch {
+	case len(x.GetSchedulingRequests()) > 0:
+		return nil, notSupported("Scheduling requests with placement constraints")
+	case len(x.GetUpdateRequests()) > 0:
+		return nil, notSupported("Container updates (resizing and promotion)")
+	case slices.ContainsFunc(x.GetAsk(), mustBeOpportunistic):
+		return nil, notSupported("Opportunistic containers")
+	}
+	a, err := b.service.Allocate(master, msg.Allocate{
+		ResponseID: x.GetResponseId(), Progress: x.GetProgress(), TrackingURL: x.GetTrackingUrl(),
+		Asks: each(x.GetAsk(), decodeAsk), Releases: each(x.GetRelease(), (*pb.ContainerId).Yarn),
+		Blacklist: x.GetBlacklistRequest().GetBlacklistAdditions(), Unblacklist: x.GetBlacklistRequest().GetBlacklistRemovals(),
+	})
+	response := &pb.AllocateResponse{
+		ResponseId: &a.ResponseID, AllocatedContainers: each(a.Granted, encodeContainer), NmTokens: each(a.NodeTokens, encodeNodeToken),
+		CompletedContainerStatuses: each(a.Completed, encodeStatus), UpdatedNodes: each(a.UpdatedNodes, encodeNodeUpdate),
+		Limit: pb.FromResources(a.Headroom), NumClusterNodes: &a.NodeCount, ApplicationPriority: pb.FromPriority(a.Priority),
+	}
+	if a.MasterToken != nil {
+		response.AmRmToken = pb.FromToken(*a.MasterToken)
+	}
+	return response, err
+}
+
+func mustBeOpportunistic(ask *pb.ResourceRequest) bool {
+	kind := ask.GetExecutionTypeRequest()
+	return kind.GetExecutionType() == pb.ExecutionType_OPPORTUNISTIC && kind.GetEnforceExecutionType()
+}
+
+func (b masterBinding) finish(master msg.MasterIdentity, x *pb.FinishApplicationMasterRequest) (proto.Message, error) {
+	err := b.service.Finish(master, msg.Finish{
+		Status: yarn.FinalStatus(x.GetFinalApplicationStatus()), Diagnostics: x.GetDiagnostics(), TrackingURL: x.GetTrackingUrl(),
+	})
+	return &pb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, err
+}
+
+func encodeNodeToken(t msg.NodeToken) *pb.NMToken {
+	return &pb.NMToken{NodeId: pb.FromNodeID(t.Node), Token: pb.FromToken(t.Token)}
+}
+
+func decodeNodeToken(x *pb.NMToken) msg.NodeToken {
+	return msg.NodeToken{Node: x.GetNodeId().Yarn(), Token: x.GetToken().Yarn()}
+}
+
+func encodeNodeUpdate(r yarn.NodeReport) *pb.NodeReport {
+	x := encodeNodeReport(r)
+	switch r.State {
+	case yarn.NodeRunning:
+		x.NodeUpdateType = pb.NodeUpdateType_NODE_USABLE.Enum()
+	case yarn.NodeDecommissioning:
+		x.NodeUpdateType = pb.NodeUpdateType_NODE_DECOMMISSIONING.Enum()
+	default:
+		x.NodeUpdateType = pb.NodeUpdateType_NODE_UNUSABLE.Enum()
+	}
+	return x
+}
+
+// MasterStub calls ApplicationMasterProtocol.
+type MasterStub struct{ stub }
+
+func holderOf(t yarn.Token) hrpc.Identity {
+	return hrpc.Identity{TokenIdentifier: t.Identifier, TokenPassword: t.Password}
+}
+
+// DialMaster does not connect yet.
+func DialMaster(addr string, masterToken yarn.Token, timing hrpc.Timing) MasterStub {
+	return MasterStub{stub{hrpc.NewClient(addr, masterProtocol, holderOf(masterToken), timing)}}
+}
+
+// Register announces the master.
+func (s MasterStub) Register(ctx context.Context, r msg.Registration) (msg.Registered, error) {
+	var x pb.RegisterApplicationMasterResponse
+	request := &pb.RegisterApplicationMasterRequest{Host: &r.Host, RpcPort: &r.Port, TrackingUrl: &r.TrackingURL}
+	err := s.call(ctx, "registerApplicationMaster", request, &x)
+	return msg.Registered{
+		Queue: x.GetQueue(), MaxSize: x.GetMaximumCapability().Yarn(),
+		Inherited:  each(x.GetContainersFromPreviousAttempts(), decodeContainer),
+		NodeTokens: each(x.GetNmTokensFromPreviousAttempts(), decodeNodeToken),
+	}, err
+}
+
+// Allocate is the heartbeat. A new token in the reply is used from then on.
+func (s MasterStub) Allocate(ctx context.Context, a msg.Allocate) (msg.Allocation, error) {
+	var x pb.AllocateResponse
+	err := s.call(ctx, "allocate", &pb.AllocateRequest{
+		ResponseId: &a.ResponseID, Progress: &a.Progress, TrackingUrl: unlessEmpty(a.TrackingURL),
+		Ask: each(a.Asks, encodeAsk), Release: each(a.Releases, pb.FromContainerID),
+		BlacklistRequest: &pb.ResourceBlacklistRequest{BlacklistAdditions: a.Blacklist, BlacklistRemovals: a.Unblacklist},
+	}, &x)
+	if x.GetAmRmToken() != nil {
+		s.rpc.SetIdentity(holderOf(x.GetAmRmToken().Yarn()))
+	}
+	return msg.Allocation{
+		ResponseID: x.GetResponseId(), Granted: each(x.GetAllocatedContainers(), decodeContainer),
+		NodeTokens: each(x.GetNmTokens(), decodeNodeToken), Completed: each(x.GetCompletedContainerStatuses(), decodeStatus),
+		Headroom: x.GetLimit().Yarn(), NodeCount: x.GetNumClusterNodes(),
+	}, err
+}
+
+// Finish gives the master's verdict. The call is to be repeated until it is done.
+func (s MasterStub) Finish(ctx context.Context, f msg.Finish) (done bool, err error) {
+	var x pb.FinishApplicationMasterResponse
+	err = s.call(ctx, "finishApplicationMaster", &pb.FinishApplicationMasterRequest{
+		FinalApplicationStatus: new(pb.FinalApplicationStatus(f.Status)), Diagnostics: &f.Diagnostics, TrackingUrl: &f.TrackingURL,
+	}, &x)
+	return x.GetIsUnregistered(), err
+}

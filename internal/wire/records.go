@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+func encodeTime(t time.Time) *int64 { return new(msg.Millis(t)) }
+
+func decodeTime(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
+}
+
+func encodeAsk(ask yarn.Ask) *pb.ResourceRequest {
+	x := &pb.ResourceRequest{
+		Priority: pb.FromPriority(ask.Priority), AllocationRequestId: &ask.RequestID, Capability: pb.FromResources(ask.Size),
+		ResourceName: &ask.Place, NumContainers: &ask.Count, RelaxLocality: new(!ask.Strict),
+		ExecutionTypeRequest: &pb.ExecutionTypeRequest{ExecutionType: pb.ExecutionType_GUARANTEED.Enum()},
+	}
+	if ask.Label != "" {
+		x.NodeLabelExpression = &ask.Label
+	}
+	return x
+}
+
+func decodeAsk(x *pb.ResourceRequest) yarn.Ask {
+	return yarn.Ask{
+		Priority: x.GetPriority().GetPriority(), RequestID: x.GetAllocationRequestId(), Size: x.GetCapability().Yarn(),
+		Place: x.GetResourceName(), Count: x.GetNumContainers(), Strict: !x.GetRelaxLocality(), Label: x.GetNodeLabelExpression(),
+	}
+}
+
+func encodeContainer(c yarn.Container) *pb.Container {
+	return &pb.Container{
+		Id: pb.FromContainerID(c.ID), NodeId: pb.FromNodeID(c.Node), NodeHttpAddress: &c.NodeWebAddr,
+		Resource: pb.FromResources(c.Size), Priority: pb.FromPriority(c.Priority), AllocationRequestId: &c.RequestID,
+		ContainerToken: pb.FromToken(c.Token),
+	}
+}
+
+func decodeContainer(x *pb.Container) yarn.Container {
+	return yarn.Container{
+		ID: x.GetId().Yarn(), Node: x.GetNodeId().Yarn(), NodeWebAddr: x.GetNodeHttpAddress(),
+		Size: x.GetResource().Yarn(), Priority: x.GetPriority().GetPriority(), RequestID: x.GetAllocationRequestId(),
+		Token: x.GetContainerToken().Yarn(),
+	}
+}
+
+func encodeStatus(s yarn.ContainerStatus) *pb.ContainerStatus {
+	return &pb.ContainerStatus{
+		ContainerId: pb.FromContainerID(s.ID), State: new(pb.ContainerState(s.State)),
+		ExitStatus: &s.ExitStatus, Diagnostics: &s.Diagnostics, Capability: pb.FromResources(s.Size),
+	}
+}
+
+func decodeStatus(x *pb.ContainerStatus) yarn.ContainerStatus {
+	return yarn.ContainerStatus{
+		ID: x.GetContainerId().Yarn(), State: yarn.ContainerState(x.GetState()),
+		ExitStatus: x.GetExitStatus(), Diagnostics: x.GetDiagnostics(), Size: x.GetCapability().Yarn(),
+	}
+}
+
+func encodeNodeContainer(c msg.NodeContainer) *pb.ContainerStatus {
+	x := encodeStatus(c.ContainerStatus)
+	switch {
+	case c.State == yarn.ContainerComplete:
+		x.ContainerSubState = pb.ContainerSubState_CSS_DONE.Enum()
+	case c.Preparing:
+		x.ContainerSubState = pb.ContainerSubState_CSS_SCHEDULED.Enum()
+	default:
+		x.ContainerSubState = pb.ContainerSubState_CSS_RUNNING.Enum()
+	}
+	return x
+}
+
+func encodeNodeReport(r yarn.NodeReport) *pb.NodeReport {
+	return &pb.NodeReport{
+		NodeId: pb.FromNodeID(r.ID), HttpAddress: &r.WebAddr, RackName: &r.Rack, NodeState: new(pb.NodeState(r.State)),
+		Capability: pb.FromResources(r.Capacity), Used: pb.FromResources(r.Used), NumContainers: &r.Containers,
+		HealthReport: &r.HealthReport, LastHealthReportTime: encodeTime(r.HealthChecked),
+	}
+}
+
+func resourceTypes() []*pb.ResourceTypeInfo {
+	countable := pb.ResourceTypes_COUNTABLE.Enum()
+	return []*pb.ResourceTypeInfo{
+		{Name: new(pb.MemoryName), Units: new("Mi"), Type: countable},
+		{Name: new(pb.VCoresName), Units: new(""), Type: countable},
+	}
+}

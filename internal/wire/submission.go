@@ -1,0 +1,57 @@
+package wire
+
+import (
+	"math"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+func decodeSubmission(x *pb.ApplicationSubmissionContext) (yarn.AppID, yarn.Submission, error) {
+	var err error
+	switch {
+	case x.GetApplicationId() == nil:
+		err = yarn.Errorf(yarn.ErrRefused, "The submission has no application id")
+	case x.GetReservationId() != nil:
+		err = notSupported("Reservations")
+	case len(x.GetApplicationTimeouts()) > 0:
+		err = notSupported("Application lifetimes")
+	case decodeRetries(x.GetAmContainerSpec()) != 0:
+		err = notSupported("Container retry contexts")
+	case !x.GetUnmanagedAm() && x.GetResource() == nil && len(x.GetAmContainerResourceRequest()) == 0:
+		err = yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request, no resources requested for the master")
+	}
+	return x.GetApplicationId().Yarn(), yarn.Submission{
+		Name: x.GetApplicationName(), Type: x.GetApplicationType(), Queue: x.GetQueue(), Tags: x.GetApplicationTags(),
+		Priority: x.GetPriority().GetPriority(), Label: x.GetNodeLabelExpression(),
+		Master: decodeSpec(x.GetAmContainerSpec()), MasterSize: x.GetResource().Yarn(),
+		MasterAsks: each(x.GetAmContainerResourceRequest(), decodeAsk), Unmanaged: x.GetUnmanagedAm(),
+		MaxAttempts: int(x.GetMaxAppAttempts()), KeepContainers: x.GetKeepContainersAcrossApplicationAttempts(),
+		FailureWindow: decodeDuration(x.GetAttemptFailuresValidityInterval()),
+	}, err
+}
+
+// decodeDuration takes milliseconds, of which Java can count more than a Duration holds.
+func decodeDuration(ms int64) time.Duration {
+	return time.Duration(min(max(ms, 0), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+}
+
+func encodeSubmission(id yarn.AppID, s yarn.Submission) *pb.ApplicationSubmissionContext {
+	return &pb.ApplicationSubmissionContext{
+		ApplicationId: pb.FromAppID(id), ApplicationName: unlessEmpty(s.Name), ApplicationType: unlessEmpty(s.Type),
+		Queue: unlessEmpty(s.Queue), ApplicationTags: s.Tags, Priority: pb.FromPriority(s.Priority),
+		NodeLabelExpression: unlessEmpty(s.Label),
+		AmContainerSpec:     encodeSpec(s.Master), Resource: pb.FromResources(s.MasterSize),
+		AmContainerResourceRequest: each(s.MasterAsks, encodeAsk), UnmanagedAm: &s.Unmanaged,
+		MaxAppAttempts: new(int32(s.MaxAttempts)), KeepContainersAcrossApplicationAttempts: &s.KeepContainers,
+		AttemptFailuresValidityInterval: new(s.FailureWindow.Milliseconds()),
+	}
+}
+
+func unlessEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

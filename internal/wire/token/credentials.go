@@ -1,0 +1,165 @@
+package token
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// Credentials are tokens and secrets by alias. As a file:
+//
+//	"HDTS" | 0 | count | (alias, identifier, password, kind, service)... | count | (alias, secret)...
+//	"HDTS" | 1 | varint length, Credentials message
+//
+// In format 0 every field has its length in front, and counts and lengths are Hadoop's VInt.
+type Credentials struct {
+	Tokens  map[string]yarn.Token
+	Secrets map[string][]byte
+}
+
+const (
+	credentialsMagic = "HDTS"
+	formatWritable   = 0
+	formatProtobuf   = 1
+)
+
+var errCutShort = errors.New("it is cut short")
+
+// ParseCredentials reads either format. No bytes at all are no credentials.
+func ParseCredentials(file []byte) (Credentials, error) {
+	c := Credentials{Tokens: map[string]yarn.Token{}, Secrets: map[string][]byte{}}
+	if len(file) == 0 {
+		return c, nil
+	}
+	var err error
+	switch body, found := bytes.CutPrefix(file, []byte(credentialsMagic)); {
+	case !found || len(body) == 0:
+		err = errors.New("it does not begin with " + credentialsMagic + " and a format")
+	case body[0] == formatWritable:
+		err = c.readWritable(&writableReader{rest: body[1:]})
+	case body[0] == formatProtobuf:
+		err = c.readProtobuf(body[1:])
+	default:
+		err = fmt.Errorf("format %d is unknown", body[0])
+	}
+	if err != nil {
+		return Credentials{}, fmt.Errorf("not a Hadoop credentials file: %w", err)
+	}
+	return c, nil
+}
+
+func (c Credentials) readWritable(r *writableReader) error {
+	for n := r.count(); n > 0 && r.err == nil; n-- {
+		alias := string(r.field())
+		c.Tokens[alias] = yarn.Token{Identifier: r.field(), Password: r.field(), Kind: string(r.field()), Service: string(r.field())}
+	}
+	for n := r.count(); n > 0 && r.err == nil; n-- {
+		alias := string(r.field())
+		c.Secrets[alias] = r.field()
+	}
+	return r.err
+}
+
+func (c Credentials) readProtobuf(body []byte) error {
+	message, n := protowire.ConsumeBytes(body)
+	if n < 0 {
+		return errCutShort
+	}
+	var stored pb.Credentials
+	if err := proto.Unmarshal(message, &stored); err != nil {
+		return err
+	}
+	for _, entry := range stored.GetTokens() {
+		c.Tokens[entry.GetAlias()] = entry.GetToken().Yarn()
+	}
+	for _, entry := range stored.GetSecrets() {
+		c.Secrets[entry.GetAlias()] = entry.GetSecret()
+	}
+	return nil
+}
+
+// Encode writes format 0, which every release of Hadoop reads.
+func (c Credentials) Encode() []byte {
+	out := appendCount(append([]byte(credentialsMagic), formatWritable), len(c.Tokens))
+	for _, alias := range slices.Sorted(maps.Keys(c.Tokens)) {
+		t := c.Tokens[alias]
+		out = appendFields(out, []byte(alias), t.Identifier, t.Password, []byte(t.Kind), []byte(t.Service))
+	}
+	out = appendCount(out, len(c.Secrets))
+	for _, alias := range slices.Sorted(maps.Keys(c.Secrets)) {
+		out = appendFields(out, []byte(alias), c.Secrets[alias])
+	}
+	return out
+}
+
+// A VInt up to 127 is one byte. A larger one is the byte -112-n and then n big-endian bytes.
+const vintLong = -112
+
+func appendCount(out []byte, count int) []byte {
+	if count <= 127 {
+		return append(out, byte(count))
+	}
+	size := (bits.Len(uint(count)) + 7) / 8
+	out = append(out, byte(vintLong-size))
+	for size > 0 {
+		size--
+		out = append(out, byte(count>>(8*size)))
+	}
+	return out
+}
+
+func appendFields(out []byte, fields ...[]byte) []byte {
+	for _, field := range fields {
+		out = append(appendCount(out, len(field)), field...)
+	}
+	return out
+}
+
+// writableReader gives zero values once it has met an error.
+type writableReader struct {
+	rest []byte
+	err  error
+}
+
+func (r *writableReader) take(n int) []byte {
+	if r.err == nil && n > len(r.rest) {
+		r.err = errCutShort
+	}
+	if r.err != nil {
+		return nil
+	}
+	taken := r.rest[:n:n]
+	r.rest = r.rest[n:]
+	return taken
+}
+
+func (r *writableReader) count() int {
+	first := r.take(1)
+	if r.err != nil {
+		return 0
+	}
+	if int8(first[0]) >= 0 {
+		return int(first[0])
+	}
+	size := vintLong - int(int8(first[0]))
+	if size < 1 || size > 4 {
+		r.err = errors.New("a length in it is negative or too large")
+		return 0
+	}
+	count := 0
+	for _, b := range r.take(size) {
+		count = count<<8 | int(b)
+	}
+	return count
+}
+
+func (r *writableReader) field() []byte { return r.take(r.count()) }

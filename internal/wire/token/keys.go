@@ -1,0 +1,96 @@
+package token
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"sync"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+)
+
+// secretLength is longer than Hadoop's 8 bytes. Its daemons take a key of any length.
+const secretLength = 20
+
+// Ring is the issuer's side of a master key that rolls. A new key is first
+// only announced, and takes over once everyone has had time to hear of it.
+type Ring struct {
+	period, notice time.Duration
+
+	mu      sync.Mutex
+	current msg.MasterKey
+	// next is the announced key, and equals current when there is none.
+	next               msg.MasterKey
+	rollAt, takeOverAt time.Time
+}
+
+// NewRing makes a ring that announces a new key every period, which takes over after notice.
+func NewRing(now time.Time, period, notice time.Duration) *Ring {
+	// A random first id keeps another run's tokens from being mistaken for this one's.
+	key := newKey(int32(binary.BigEndian.Uint32(random(4))))
+	return &Ring{period: period, notice: notice, current: key, next: key, rollAt: now.Add(period)}
+}
+
+func newKey(id int32) msg.MasterKey { return msg.MasterKey{ID: id, Secret: random(secretLength)} }
+
+func random(n int) []byte {
+	b := make([]byte, n)
+	_, _ = rand.Read(b)
+	return b
+}
+
+// Advance announces or activates a key if that is due.
+func (r *Ring) Advance(now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.next.ID != r.current.ID:
+		if !now.Before(r.takeOverAt) {
+			r.current = r.next
+		}
+	case !now.Before(r.rollAt):
+		r.next = newKey(r.current.ID + 1)
+		r.takeOverAt = now.Add(r.notice)
+		// A node holds two keys. Rolling sooner would drop one whose tokens were only just issued.
+		r.rollAt = now.Add(max(r.period, 2*r.notice))
+	}
+}
+
+// Keys returns the key in force, and the newest one. They differ while a key is announced.
+func (r *Ring) Keys() (current, newest msg.MasterKey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.current, r.next
+}
+
+// Held is a node's side of a master key that rolls: the last two keys that it was sent.
+type Held struct{ newest, previous *msg.MasterKey }
+
+// Add takes a key from the resource manager. A nil key changes nothing.
+func (h *Held) Add(key *msg.MasterKey) {
+	if key == nil {
+		return
+	}
+	if h.newest != nil && h.newest.ID != key.ID {
+		h.previous = h.newest
+	}
+	h.newest = key
+}
+
+// NewestID is what a heartbeat reports.
+func (h *Held) NewestID() int32 {
+	if h.newest == nil {
+		return 0
+	}
+	return h.newest.ID
+}
+
+// Find returns the held key with the id.
+func (h *Held) Find(id int32) (msg.MasterKey, bool) {
+	for _, key := range []*msg.MasterKey{h.newest, h.previous} {
+		if key != nil && key.ID == id {
+			return *key, true
+		}
+	}
+	return msg.MasterKey{}, false
+}

@@ -1,0 +1,116 @@
+// Package token makes and checks YARN's tokens, rolls the keys that sign them,
+// and reads and writes Hadoop's credentials file.
+//
+// A token's identifier is a bare protobuf message, and its password is the
+// HMAC-SHA1 of those bytes under the master key whose id the identifier holds.
+package token
+
+import (
+	"crypto/hmac"
+	"crypto/sha1"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// The kinds of token.
+const (
+	KindMaster         = "YARN_AM_RM_TOKEN"
+	KindNode           = "NMToken"
+	KindContainer      = "ContainerToken"
+	KindClientToMaster = "YARN_CLIENT_TOKEN"
+)
+
+// Password gives the password that goes with an identifier.
+func Password(key msg.MasterKey, identifier []byte) []byte {
+	mac := hmac.New(sha1.New, key.Secret)
+	mac.Write(identifier)
+	return mac.Sum(nil)
+}
+
+// SignedBy reports whether the token is as it was when the key signed it.
+func SignedBy(t yarn.Token, key msg.MasterKey) bool {
+	return hmac.Equal(t.Password, Password(key, t.Identifier))
+}
+
+// sign relies on fields being written in number order: Hadoop checks a password against its own re-encoding.
+func sign(key msg.MasterKey, kind, service string, identifier proto.Message) yarn.Token {
+	// Identifiers have no required fields, so encoding cannot fail.
+	encoded, _ := proto.Marshal(identifier)
+	return yarn.Token{Kind: kind, Service: service, Identifier: encoded, Password: Password(key, encoded)}
+}
+
+func parse(kind string, encoded []byte, into proto.Message) error {
+	if err := proto.Unmarshal(encoded, into); err != nil {
+		return yarn.Errorf(yarn.ErrInvalidToken, "the token is not a valid %s: %v", kind, err)
+	}
+	return nil
+}
+
+// ForMaster lets an attempt call the resource manager. The master fills in the service.
+func ForMaster(key msg.MasterKey, attempt yarn.AttemptID) yarn.Token {
+	return sign(key, KindMaster, "", &pb.AMRMTokenIdentifier{AppAttemptId: pb.FromAttemptID(attempt), KeyId: &key.ID})
+}
+
+// ParseMaster reads the identifier of a token made by ForMaster. It checks nothing.
+func ParseMaster(identifier []byte) (msg.MasterIdentity, error) {
+	var id pb.AMRMTokenIdentifier
+	err := parse(KindMaster, identifier, &id)
+	return msg.MasterIdentity{Attempt: id.GetAppAttemptId().Yarn(), KeyID: id.GetKeyId()}, err
+}
+
+// ForNode lets an attempt call one node manager, whose ip:port is service.
+func ForNode(key msg.MasterKey, access msg.NodeAccess, service string) yarn.Token {
+	return sign(key, KindNode, service, &pb.NMTokenIdentifier{
+		AppAttemptId: pb.FromAttemptID(access.Attempt), NodeId: pb.FromNodeID(access.Node),
+		AppSubmitter: &access.User, KeyId: &key.ID,
+	})
+}
+
+// ParseNode reads the identifier of a token made by ForNode. It checks nothing.
+func ParseNode(identifier []byte) (msg.NodeAccess, error) {
+	var id pb.NMTokenIdentifier
+	err := parse(KindNode, identifier, &id)
+	return msg.NodeAccess{
+		Attempt: id.GetAppAttemptId().Yarn(), Node: id.GetNodeId().Yarn(), User: id.GetAppSubmitter(), KeyID: id.GetKeyId(),
+	}, err
+}
+
+// ForContainer lets its holder start one container on the node whose ip:port is service.
+func ForContainer(key msg.MasterKey, grant msg.Grant, service string) yarn.Token {
+	kind := pb.ContainerType_TASK
+	if grant.IsMaster {
+		kind = pb.ContainerType_APPLICATION_MASTER
+	}
+	return sign(key, KindContainer, service, &pb.ContainerTokenIdentifier{
+		ContainerId: pb.FromContainerID(grant.ID), NmHostAddr: &grant.Node, AppSubmitter: &grant.User,
+		Resource: pb.FromResources(grant.Size), Priority: pb.FromPriority(grant.Priority), AllocationRequestId: &grant.RequestID,
+		CreationTime: new(grant.Created.UnixMilli()), ExpiryTimeStamp: new(grant.Expires.UnixMilli()),
+		MasterKeyId: &key.ID, RmIdentifier: &grant.Issuer, NodeLabelExpression: new(""),
+		ContainerType: &kind, ExecutionType: pb.ExecutionType_GUARANTEED.Enum(), Version: new(int32(0)),
+	})
+}
+
+// ParseContainer reads the identifier of a token made by ForContainer. It checks nothing.
+func ParseContainer(identifier []byte) (msg.Grant, error) {
+	var id pb.ContainerTokenIdentifier
+	err := parse(KindContainer, identifier, &id)
+	return msg.Grant{
+		ID: id.GetContainerId().Yarn(), Node: id.GetNmHostAddr(), User: id.GetAppSubmitter(),
+		Size: id.GetResource().Yarn(), Priority: id.GetPriority().GetPriority(), RequestID: id.GetAllocationRequestId(),
+		IsMaster: id.ContainerType != nil && id.GetContainerType() == pb.ContainerType_APPLICATION_MASTER,
+		Created:  time.UnixMilli(id.GetCreationTime()), Expires: time.UnixMilli(id.GetExpiryTimeStamp()),
+		Issuer: id.GetRmIdentifier(), KeyID: id.GetMasterKeyId(),
+	}, err
+}
+
+// ForClient lets a user call an attempt's master, which was given the same secret when it registered.
+// YARN hands out these tokens and their secrets only on a cluster that has Kerberos on.
+func ForClient(secret []byte, attempt yarn.AttemptID, user string) yarn.Token {
+	return sign(msg.MasterKey{Secret: secret}, KindClientToMaster, "",
+		&pb.ClientToAMTokenIdentifier{AppAttemptId: pb.FromAttemptID(attempt), ClientName: &user})
+}

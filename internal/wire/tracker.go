@@ -1,0 +1,159 @@
+package wire
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+const trackerProtocol = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
+
+// TrackerService is what a resource manager does for node managers.
+type TrackerService interface {
+	RegisterNode(msg.NodeRegistration) msg.NodeRegistered
+	Heartbeat(msg.Heartbeat) msg.NodeCommands
+	UnregisterNode(yarn.NodeID)
+}
+
+// NewTrackerServer serves ResourceTracker.
+func NewTrackerServer(service TrackerService, options ServerOptions) *hrpc.Server {
+	b := trackerBinding{service}
+	return newServer(options, trackerProtocol, hrpc.Protocol{
+		"registerNodeManager":   method(b.register),
+		"nodeHeartbeat":         method(b.heartbeat),
+		"unRegisterNodeManager": method(b.unregister),
+	})
+}
+
+type trackerBinding struct{ service TrackerService }
+
+func (b trackerBinding) register(_ *hrpc.Peer, x *pb.RegisterNodeManagerRequest) (proto.Message, error) {
+	r := b.service.RegisterNode(msg.NodeRegistration{
+		ID: x.GetNodeId().Yarn(), WebPort: x.GetHttpPort(), Capacity: x.GetResource().Yarn(),
+		Health:     decodeHealth(x.GetNodeStatus().GetNodeHealthStatus()),
+		Containers: each(x.GetContainerStatuses(), decodeRegisteredContainer),
+		Apps:       each(x.GetRunningApplications(), (*pb.ApplicationId).Yarn),
+	})
+	return &pb.RegisterNodeManagerResponse{
+		NodeAction: new(pb.NodeAction(r.Action)), DiagnosticsMessage: unlessEmpty(r.Diagnostics),
+		RmIdentifier: &r.Issuer, RmVersion: new(msg.HadoopVersion),
+		ContainerTokenMasterKey: encodeKey(r.Keys.Container), NmTokenMasterKey: encodeKey(r.Keys.Node),
+	}, nil
+}
+
+func (b trackerBinding) heartbeat(_ *hrpc.Peer, x *pb.NodeHeartbeatRequest) (proto.Message, error) {
+	status := x.GetNodeStatus()
+	c := b.service.Heartbeat(msg.Heartbeat{
+		ID: status.GetNodeId().Yarn(), ResponseID: status.GetResponseId(), Health: decodeHealth(status.GetNodeHealthStatus()),
+		Containers: each(status.GetContainersStatuses(), func(x *pb.ContainerStatus) msg.NodeContainer {
+			return msg.NodeContainer{ContainerStatus: decodeStatus(x)}
+		}),
+		ContainerKeyID: x.GetLastKnownContainerTokenMasterKey().GetKeyId(), NodeKeyID: x.GetLastKnownNmTokenMasterKey().GetKeyId(),
+	})
+	return &pb.NodeHeartbeatResponse{
+		NodeAction: new(pb.NodeAction(c.Action)), DiagnosticsMessage: unlessEmpty(c.Diagnostics),
+		ResponseId: &c.ResponseID, NextHeartBeatInterval: new(c.Interval.Milliseconds()),
+		ContainersToCleanup: each(c.Kill, pb.FromContainerID), ContainersToBeRemovedFromNm: each(c.Forget, pb.FromContainerID),
+		ApplicationsToCleanup:   each(c.EndedApps, pb.FromAppID),
+		ContainerTokenMasterKey: encodeKey(c.Keys.Container), NmTokenMasterKey: encodeKey(c.Keys.Node),
+	}, nil
+}
+
+func (b trackerBinding) unregister(_ *hrpc.Peer, x *pb.UnRegisterNodeManagerRequest) (proto.Message, error) {
+	b.service.UnregisterNode(x.GetNodeId().Yarn())
+	return &pb.UnRegisterNodeManagerResponse{}, nil
+}
+
+func encodeKey(key *msg.MasterKey) *pb.MasterKey {
+	if key == nil {
+		return nil
+	}
+	return &pb.MasterKey{KeyId: &key.ID, Bytes: key.Secret}
+}
+
+func decodeKey(x *pb.MasterKey) *msg.MasterKey {
+	if x == nil {
+		return nil
+	}
+	return &msg.MasterKey{ID: x.GetKeyId(), Secret: x.GetBytes()}
+}
+
+func encodeHealth(h msg.Health) *pb.NodeHealthStatus {
+	return &pb.NodeHealthStatus{IsNodeHealthy: &h.Healthy, HealthReport: &h.Report, LastHealthReportTime: encodeTime(h.Checked)}
+}
+
+// decodeHealth takes a node that says nothing to be healthy: older ones register that way.
+func decodeHealth(x *pb.NodeHealthStatus) msg.Health {
+	return msg.Health{Healthy: x == nil || x.GetIsNodeHealthy(), Report: x.GetHealthReport(), Checked: decodeTime(x.GetLastHealthReportTime())}
+}
+
+func encodeRegisteredContainer(c msg.NodeContainer) *pb.NMContainerStatus {
+	return &pb.NMContainerStatus{
+		ContainerId: pb.FromContainerID(c.ID), ContainerState: new(pb.ContainerState(c.State)), Resource: pb.FromResources(c.Size),
+		ContainerExitStatus: &c.ExitStatus, Diagnostics: &c.Diagnostics,
+		Priority: pb.FromPriority(c.Priority), AllocationRequestId: &c.RequestID, CreationTime: encodeTime(c.Created),
+	}
+}
+
+func decodeRegisteredContainer(x *pb.NMContainerStatus) msg.NodeContainer {
+	return msg.NodeContainer{
+		ContainerStatus: yarn.ContainerStatus{
+			ID: x.GetContainerId().Yarn(), State: yarn.ContainerState(x.GetContainerState()), Size: x.GetResource().Yarn(),
+			ExitStatus: x.GetContainerExitStatus(), Diagnostics: x.GetDiagnostics(),
+		},
+		Priority: x.GetPriority().GetPriority(), RequestID: x.GetAllocationRequestId(), Created: decodeTime(x.GetCreationTime()),
+	}
+}
+
+// TrackerStub calls ResourceTracker.
+type TrackerStub struct{ stub }
+
+// DialTracker does not connect yet.
+func DialTracker(addr string, identity hrpc.Identity, timing hrpc.Timing) TrackerStub {
+	return TrackerStub{stub{hrpc.NewClient(addr, trackerProtocol, identity, timing)}}
+}
+
+// Register announces the node.
+func (s TrackerStub) Register(ctx context.Context, r msg.NodeRegistration) (msg.NodeRegistered, error) {
+	var x pb.RegisterNodeManagerResponse
+	err := s.call(ctx, "registerNodeManager", &pb.RegisterNodeManagerRequest{
+		NodeId: pb.FromNodeID(r.ID), HttpPort: &r.WebPort, Resource: pb.FromResources(r.Capacity), NmVersion: new(msg.HadoopVersion),
+		ContainerStatuses: each(r.Containers, encodeRegisteredContainer), RunningApplications: each(r.Apps, pb.FromAppID),
+		NodeStatus: &pb.NodeStatus{NodeId: pb.FromNodeID(r.ID), NodeHealthStatus: encodeHealth(r.Health)},
+	}, &x)
+	return msg.NodeRegistered{
+		Action: msg.NodeAction(x.GetNodeAction()), Diagnostics: x.GetDiagnosticsMessage(), Issuer: x.GetRmIdentifier(),
+		Keys: msg.NodeKeys{Container: decodeKey(x.GetContainerTokenMasterKey()), Node: decodeKey(x.GetNmTokenMasterKey())},
+	}, err
+}
+
+// Heartbeat reports on the node.
+func (s TrackerStub) Heartbeat(ctx context.Context, h msg.Heartbeat) (msg.NodeCommands, error) {
+	var x pb.NodeHeartbeatResponse
+	err := s.call(ctx, "nodeHeartbeat", &pb.NodeHeartbeatRequest{
+		NodeStatus: &pb.NodeStatus{
+			NodeId: pb.FromNodeID(h.ID), ResponseId: &h.ResponseID, NodeHealthStatus: encodeHealth(h.Health),
+			ContainersStatuses: each(h.Containers, encodeNodeContainer),
+		},
+		LastKnownContainerTokenMasterKey: &pb.MasterKey{KeyId: &h.ContainerKeyID},
+		LastKnownNmTokenMasterKey:        &pb.MasterKey{KeyId: &h.NodeKeyID},
+	}, &x)
+	return msg.NodeCommands{
+		Action: msg.NodeAction(x.GetNodeAction()), Diagnostics: x.GetDiagnosticsMessage(),
+		ResponseID: x.GetResponseId(), Interval: decodeDuration(x.GetNextHeartBeatInterval()),
+		Kill:      each(x.GetContainersToCleanup(), (*pb.ContainerId).Yarn),
+		Forget:    each(x.GetContainersToBeRemovedFromNm(), (*pb.ContainerId).Yarn),
+		EndedApps: each(x.GetApplicationsToCleanup(), (*pb.ApplicationId).Yarn),
+		Keys:      msg.NodeKeys{Container: decodeKey(x.GetContainerTokenMasterKey()), Node: decodeKey(x.GetNmTokenMasterKey())},
+	}, err
+}
+
+// Unregister says that the node is stopping.
+func (s TrackerStub) Unregister(ctx context.Context, id yarn.NodeID) error {
+	return s.call(ctx, "unRegisterNodeManager", &pb.UnRegisterNodeManagerRequest{NodeId: pb.FromNodeID(id)}, &pb.UnRegisterNodeManagerResponse{})
+}
