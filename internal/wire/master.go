@@ -96,9 +96,11 @@ func mustBeOpportunistic(ask *pb.ResourceRequest) bool {
 }
 
 func (b masterBinding) finish(master msg.MasterIdentity, x *pb.FinishApplicationMasterRequest) (proto.Message, error) {
-	err := b.service.Finish(master, msg.Finish{
-		Status: yarn.FinalStatus(x.GetFinalApplicationStatus()), Diagnostics: x.GetDiagnostics(), TrackingURL: x.GetTrackingUrl(),
-	})
+	verdict := msg.Finish{Status: yarn.Failed, Diagnostics: x.GetDiagnostics(), TrackingURL: x.GetTrackingUrl()}
+	if x.FinalApplicationStatus != nil {
+		verdict.Status = yarn.FinalStatus(x.GetFinalApplicationStatus())
+	}
+	err := b.service.Finish(master, verdict)
 	return &pb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, err
 }
 

@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"container/list"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+type app struct {
+	id   yarn.AppID
+	user string
+	// spec has its defaults filled in. Its launch spec is dropped when the application ends.
+	spec       yarn.Submission
+	masterAsks []sched.Ask
+	sched      *sched.App
+	listed     *list.Element
+
+	// state and finalStatus change together: tools take any other pair for a failure.
+	state                         yarn.AppState
+	finalStatus                   yarn.FinalStatus
+	diagnostics                   string
+	submitted, launched, finished time.Time
+
+	// attempts ends with the current one.
+	attempts []*attempt
+	failures []time.Time
+
+	containers containerSet
+	// nodes are those that may hold files of the application.
+	nodes map[yarn.NodeID]struct{}
+	// completed waits for the next allocate; reported went out in the last one, and waits to be confirmed.
+	completed, reported []completion
+
+	// usedMillis is the integral of what was held, up to usedUntil.
+	usedMillis sched.Resources
+	usedUntil  time.Time
+}
+
+func (a *app) current() *attempt { return a.attempts[len(a.attempts)-1] }
+
+// over reports whether the application has ended and its master is gone too.
+func (a *app) over() bool { return a.current().over() }
+
+// heldMillis integrates up to now, taking held as what was held since the last change.
+func (a *app) heldMillis(now time.Time, held sched.Resources) sched.Resources {
+	total := a.usedMillis
+	for kind, amount := range held {
+		total[kind] += amount * now.Sub(a.usedUntil).Milliseconds()
+	}
+	return total
+}
+
+func (a *app) accrue(now time.Time, held sched.Resources) {
+	a.usedMillis, a.usedUntil = a.heldMillis(now, held), now
+}
+
+func (c *Cluster) findApp(id yarn.AppID) (*app, error) {
+	if a := c.apps[id]; a != nil {
+		return a, nil
+	}
+	return nil, yarn.Errorf(yarn.ErrAppNotFound, "Application with id '%v' doesn't exist in RM: it was never submitted, or has been dropped from the history", id)
+}
+
+// Kill ends an application. One that has ended stays as it is.
+func (c *Cluster) Kill(now time.Time, caller msg.Caller, id yarn.AppID, reason string) error {
+	a, err := c.findApp(id)
+	if err != nil || a.state.Ended() {
+		return err
+	}
+	diagnostics := fmt.Sprintf("Application %v was killed by user %s", id, caller.User)
+	if caller.Addr.IsValid() {
+		diagnostics += " at " + caller.Addr.String()
+	}
+	if reason = strings.TrimSpace(reason); reason != "" {
+		diagnostics += " with diagnostic message: " + reason
+	}
+	c.endAttempt(now, a.current(), yarn.AttemptKilled, diagnostics)
+	c.decide(now, a, yarn.AppKilled, yarn.Killed, diagnostics)
+	c.cleanUp(now, a)
+	c.place(now)
+	return nil
+}
+
+// decide gives an application its final state.
+func (c *Cluster) decide(now time.Time, a *app, state yarn.AppState, status yarn.FinalStatus, diagnostics string) {
+	a.state, a.finalStatus, a.diagnostics, a.finished = state, status, c.clip(diagnostics), now
+	c.note("application ended", "app", a.id, "state", state, "status", status)
+}
+
+// cleanUp ends what is left of an application whose last attempt is over, and moves it to the history.
+func (c *Cluster) cleanUp(now time.Time, a *app) {
+	c.abortAll(now, a)
+	for id := range a.nodes {
+		if n := c.nodes[id]; n != nil && n.live() {
+			n.endedApps = append(n.endedApps, a.id)
+		}
+	}
+	a.nodes, a.masterAsks, a.failures, a.spec.Master, a.spec.MasterAsks = nil, nil, nil, yarn.LaunchSpec{}, nil
+
+	c.ended = append(c.ended, a)
+	for len(c.ended) > c.config.MaxEndedApps {
+		oldest := c.ended[0]
+		c.ended[0], c.ended = nil, c.ended[1:]
+		delete(c.apps, oldest.id)
+		c.submitted.Remove(oldest.listed)
+	}
+}
+
+// abortAll ends an application's containers when no master is left to hear of it.
+func (c *Cluster) abortAll(now time.Time, a *app) {
+	for ct := range a.containers.all() {
+		c.abort(now, ct, "Container of a completed application")
+	}
+	confirm(a.reported)
+	confirm(a.completed)
+	a.completed, a.reported = nil, nil
+}
+
+// clip keeps the end of diagnostics that are too long, which is where the cause tends to be.
+func (c *Cluster) clip(diagnostics string) string {
+	if excess := len(diagnostics) - c.config.MaxDiagnostics; excess > 0 {
+		return "..." + strings.ToValidUTF8(diagnostics[excess:], "")
+	}
+	return diagnostics
+}

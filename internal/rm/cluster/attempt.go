@@ -1,0 +1,231 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// maxKeptAttempts bounds the history of an application whose master may fail without end.
+const maxKeptAttempts = 100
+
+type attempt struct {
+	id    yarn.AttemptID
+	app   *app
+	state yarn.AttemptState
+	// masterID outlives the master's container.
+	masterID          *yarn.ContainerID
+	lastContainer     int64
+	registration      msg.Registration
+	progress          float32
+	diagnostics       string
+	started, finished time.Time
+	silence           deadline[*attempt]
+
+	// undelivered are grants that wait for the next allocate.
+	undelivered containerSet
+	// lastReply is given again if the master did not get it.
+	lastReply Reply
+	// tokenKeys says, for each node, which key signed the token that the master was sent.
+	tokenKeys      map[*node]int32
+	seenNodeChange uint64
+}
+
+func (at *attempt) over() bool {
+	return at.state == yarn.AttemptFinished || at.state == yarn.AttemptFailed || at.state == yarn.AttemptKilled
+}
+
+func (at *attempt) registered() bool {
+	return at.state == yarn.AttemptRunning || at.state == yarn.AttemptFinishing
+}
+
+// Launch asks for a master to be started.
+type Launch struct {
+	Master    Offer
+	Spec      yarn.LaunchSpec
+	Submitted time.Time
+	// NodeJoined is when the node registered. Until it has read the reply, it cannot check a token.
+	NodeJoined time.Time
+}
+
+func (c *Cluster) startAttempt(now time.Time, a *app) {
+	at := &attempt{
+		id: yarn.AttemptID{App: a.id, Number: 1}, app: a, state: yarn.AttemptScheduled,
+		started: now, seenNodeChange: c.lastNodeChange,
+	}
+	at.undelivered.link = undeliveredLink
+	if len(a.attempts) > 0 {
+		at.id.Number = a.current().id.Number + 1
+	}
+	if len(a.attempts) == maxKeptAttempts {
+		a.attempts = slices.Delete(a.attempts, 0, 1)
+	}
+	a.attempts, a.state = append(a.attempts, at), yarn.AppAccepted
+	if a.spec.Unmanaged {
+		c.launched(now, at)
+	}
+	for _, ask := range a.masterAsks {
+		c.sched.SetAsk(a.sched, ask)
+	}
+}
+
+func (c *Cluster) masterGranted(now time.Time, at *attempt, master *container) {
+	at.state, at.masterID, master.isMaster = yarn.AttemptAllocated, new(master.id), true
+	c.silentMasters.set(now, &at.silence, at)
+	c.effects.Launches = append(c.effects.Launches, Launch{
+		Master: c.handOver(now, master), Spec: at.app.spec.Master, Submitted: at.app.submitted, NodeJoined: master.node.joined,
+	})
+}
+
+func (c *Cluster) launched(now time.Time, at *attempt) {
+	at.state = yarn.AttemptLaunched
+	if at.app.launched.IsZero() {
+		at.app.launched = now
+	}
+	c.silentMasters.set(now, &at.silence, at)
+}
+
+// liveAttempt returns the attempt if it is its application's current one and is not over, or nil.
+func (c *Cluster) liveAttempt(id yarn.AttemptID) *attempt {
+	if a := c.apps[id.App]; a != nil && a.current().id == id && !a.over() {
+		return a.current()
+	}
+	return nil
+}
+
+// MayCall reports whether the attempt's token is good.
+func (c *Cluster) MayCall(id yarn.AttemptID) bool { return c.liveAttempt(id) != nil }
+
+// MasterLaunched says that a node has accepted a Launch.
+func (c *Cluster) MasterLaunched(now time.Time, id yarn.AttemptID) {
+	if at := c.liveAttempt(id); at != nil && at.state == yarn.AttemptAllocated {
+		c.launched(now, at)
+	}
+}
+
+// MasterLaunchFailed says that a Launch did not work.
+func (c *Cluster) MasterLaunchFailed(now time.Time, id yarn.AttemptID, node yarn.NodeID, cause error) {
+	if at := c.liveAttempt(id); at != nil && at.state == yarn.AttemptAllocated {
+		c.attemptFailed(now, at, yarn.ExitNone, fmt.Sprintf("Error launching %v on %v: %v", id, node, cause))
+		c.place(now)
+	}
+}
+
+// FailAttempt fails an attempt at a user's wish. One that has ended stays as it is.
+func (c *Cluster) FailAttempt(now time.Time, caller msg.Caller, id yarn.AttemptID) error {
+	at, err := c.findAttempt(id)
+	if err != nil || at.over() || at.app.state.Ended() {
+		return err
+	}
+	c.attemptFailed(now, at, yarn.ExitNone, "Attempt failed by user "+caller.User)
+	c.place(now)
+	return nil
+}
+
+func (c *Cluster) findAttempt(id yarn.AttemptID) (*attempt, error) {
+	a, err := c.findApp(id.App)
+	if err != nil {
+		return nil, err
+	}
+	if i := int(id.Number) - int(a.attempts[0].id.Number); i >= 0 && i < len(a.attempts) {
+		return a.attempts[i], nil
+	}
+	return nil, yarn.Errorf(yarn.ErrAttemptNotFound, "ApplicationAttempt with id '%v' doesn't exist in RM.", id)
+}
+
+func (c *Cluster) masterExited(now time.Time, at *attempt, status yarn.ContainerStatus) {
+	c.masterGone(now, at, status.ExitStatus, fmt.Sprintf("AM Container for %v exited with exitCode: %d\nDiagnostics: %s", at.id, status.ExitStatus, status.Diagnostics))
+}
+
+func (c *Cluster) masterTimedOut(now time.Time, at *attempt) {
+	c.masterGone(now, at, yarn.ExitNone, fmt.Sprintf("ApplicationMaster for attempt %v timed out: it made no call for %v", at.id, c.config.MasterExpiry))
+}
+
+// masterGone is the expected end of a master that has unregistered, and a failure of any other.
+func (c *Cluster) masterGone(now time.Time, at *attempt, exitStatus int32, cause string) {
+	if at.state == yarn.AttemptFinishing {
+		c.attemptFinished(now, at)
+	} else {
+		c.attemptFailed(now, at, exitStatus, cause)
+	}
+}
+
+func (c *Cluster) attemptFinished(now time.Time, at *attempt) {
+	c.endAttempt(now, at, yarn.AttemptFinished, at.diagnostics)
+	c.cleanUp(now, at.app)
+}
+
+// attemptFailed starts another attempt, or fails the application once it has used them all.
+func (c *Cluster) attemptFailed(now time.Time, at *attempt, exitStatus int32, cause string) {
+	a := at.app
+	c.endAttempt(now, at, yarn.AttemptFailed, cause)
+	c.note("attempt failed", "attempt", at.id, "cause", at.diagnostics)
+	// An application that asks for one attempt must never run twice, whoever is to blame.
+	if !clusterToBlame(exitStatus) || a.spec.MaxAttempts == 1 {
+		a.failures = append(a.failures, now)
+	}
+	if !a.spec.Unmanaged && a.failuresInWindow(now) < a.spec.MaxAttempts {
+		c.handOn(now, a)
+		c.startAttempt(now, a)
+		return
+	}
+	c.decide(now, a, yarn.AppFailed, yarn.Failed, "")
+	// The cause was clipped already, and clipping again would lose the words in front of it.
+	a.diagnostics = fmt.Sprintf("%s due to %s. Failing the application.", a.failureSummary(), at.diagnostics)
+	c.cleanUp(now, a)
+}
+
+func clusterToBlame(exitStatus int32) bool {
+	return slices.Contains([]int32{yarn.ExitAborted, yarn.ExitDisksFailed, yarn.ExitPreempted, yarn.ExitKilledByResourceManager}, exitStatus)
+}
+
+func (a *app) failuresInWindow(now time.Time) int {
+	for a.spec.FailureWindow > 0 && len(a.failures) > 0 && now.Sub(a.failures[0]) > a.spec.FailureWindow {
+		a.failures = a.failures[1:]
+	}
+	return len(a.failures)
+}
+
+func (a *app) failureSummary() string {
+	switch {
+	case a.spec.Unmanaged:
+		return fmt.Sprintf("Unmanaged application %v failed", a.id)
+	case a.spec.FailureWindow > 0:
+		return fmt.Sprintf("Application %v failed %d times in previous %d milliseconds", a.id, len(a.failures), a.spec.FailureWindow.Milliseconds())
+	}
+	return fmt.Sprintf("Application %v failed %d times", a.id, len(a.failures))
+}
+
+// endAttempt takes back all that only this attempt's master could use: its own container, its asks and its undelivered grants.
+func (c *Cluster) endAttempt(now time.Time, at *attempt, state yarn.AttemptState, diagnostics string) {
+	at.state, at.diagnostics, at.finished = state, c.clip(diagnostics), now
+	at.lastReply, at.tokenKeys = Reply{}, nil
+	c.silentMasters.clear(&at.silence)
+	c.withdraw(now, at)
+	if at.masterID != nil {
+		if master := at.app.containers.find(*at.masterID); master != nil {
+			c.abort(now, master, diagnostics)
+		}
+	}
+}
+
+// withdraw cancels an attempt's asks, and the grants that its master has not heard of.
+func (c *Cluster) withdraw(now time.Time, at *attempt) {
+	c.sched.Reset(at.app.sched)
+	for ct := range at.undelivered.all() {
+		c.remove(now, ct)
+	}
+}
+
+// handOn leaves to the next attempt what the application wants kept.
+func (c *Cluster) handOn(now time.Time, a *app) {
+	if !a.spec.KeepContainers {
+		c.abortAll(now, a)
+		return
+	}
+	// The old master never confirmed these, so it may not have acted on them.
+	a.completed, a.reported = append(a.reported, a.completed...), nil
+}

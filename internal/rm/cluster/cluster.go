@@ -1,0 +1,150 @@
+// Package cluster is the resource manager's state and rules: applications,
+// attempts, nodes, containers and their deadlines. It is pure: every method is
+// told the time, and what must happen outside is left as effects to drain.
+package cluster
+
+import (
+	"container/list"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// Config is what a Cluster is made from.
+type Config struct {
+	Sched sched.Config
+	// QueuesOnDemand makes a queue under the root for any name, and for each user who names none.
+	QueuesOnDemand bool
+
+	MinSize, MaxSize, Increment sched.Resources
+	// MaxSizeGrace is how long after the start the maximum ignores how large the nodes are.
+	MaxSizeGrace time.Duration
+	MaxPriority  int32
+
+	DefaultAttempts, MaxAttempts int
+	MaxTags, MaxTagLength        int
+	MaxDiagnostics               int
+	MaxEndedApps                 int
+
+	MasterExpiry, NodeExpiry, GrantExpiry time.Duration
+	HeartbeatInterval                     time.Duration
+
+	// TrackerAddr is where nodes register, and WebURL the base of tracking URLs.
+	TrackerAddr, WebURL string
+}
+
+const (
+	// placementBudget is how many containers one call may place, so that a huge ask cannot stall heartbeats.
+	placementBudget = 2000
+	// goneNodeMemory is how long a lost or stopped node stays in reports.
+	goneNodeMemory = 24 * time.Hour
+)
+
+// Cluster is not safe for concurrent use.
+type Cluster struct {
+	config  Config
+	started time.Time
+	sched   *sched.Scheduler
+	// queues finds a queue by its path, and by its short name where no other has that.
+	queues map[string]*sched.Queue
+
+	lastAppNumber int32
+	apps          map[yarn.AppID]*app
+	// submitted holds every known application in order, and ended those that may be forgotten.
+	submitted list.List
+	ended     []*app
+
+	nodes      map[yarn.NodeID]*node
+	nodeCounts map[yarn.NodeState]int32
+	// nodeChanges holds every node, in the order of their last changes of state.
+	nodeChanges    list.List
+	lastNodeChange uint64
+	unhealthy      list.List
+
+	silentMasters deadlines[*attempt]
+	silentNodes   deadlines[*node]
+	goneNodes     deadlines[*node]
+	unusedGrants  deadlines[*container]
+
+	effects Effects
+}
+
+// Effects is what the caller must do for the cluster.
+type Effects struct {
+	// Launches are answered with MasterLaunched or MasterLaunchFailed.
+	Launches []Launch
+	Events   []Event
+	// Backlog says that placement stopped at its budget. Tick carries on.
+	Backlog bool
+}
+
+// Event is a change that an operator would want in the log.
+type Event struct {
+	Message string
+	// Details alternates names and values.
+	Details []any
+}
+
+// New returns an empty cluster. Its start time goes into the ids that it gives out.
+func New(now time.Time, config Config) *Cluster {
+	c := &Cluster{
+		config: config, started: now, sched: sched.New(config.Sched),
+		apps: map[yarn.AppID]*app{}, nodes: map[yarn.NodeID]*node{}, nodeCounts: map[yarn.NodeState]int32{},
+	}
+	c.silentMasters.after, c.unusedGrants.after = config.MasterExpiry, config.GrantExpiry
+	c.silentNodes.after, c.goneNodes.after = config.NodeExpiry, goneNodeMemory
+	c.indexQueues()
+	return c
+}
+
+// ID tells this run of the resource manager from others.
+func (c *Cluster) ID() int64 { return c.started.UnixMilli() }
+
+// Drain returns the effects that have built up, and forgets them.
+func (c *Cluster) Drain() Effects {
+	effects := c.effects
+	c.effects = Effects{}
+	return effects
+}
+
+func (c *Cluster) note(message string, details ...any) {
+	c.effects.Events = append(c.effects.Events, Event{message, details})
+}
+
+// Tick ends whatever has passed its deadline, and carries on placing.
+func (c *Cluster) Tick(now time.Time) {
+	for n := range c.silentNodes.due(now) {
+		c.retireNode(now, n, yarn.NodeLost)
+	}
+	for n := range c.goneNodes.due(now) {
+		c.forgetNode(n)
+	}
+	for at := range c.silentMasters.due(now) {
+		c.masterTimedOut(now, at)
+	}
+	for ct := range c.unusedGrants.due(now) {
+		c.abort(now, ct, "Container expired since it was unused")
+	}
+	c.place(now)
+}
+
+// place runs whenever demand or room may have appeared.
+func (c *Cluster) place(now time.Time) {
+	for range placementBudget {
+		grant, found := c.sched.Place()
+		if !found {
+			return
+		}
+		c.granted(now, grant)
+	}
+	c.effects.Backlog = true
+}
+
+func toSched(r yarn.Resources) sched.Resources {
+	return sched.Resources{sched.Memory: r.MemoryMB, sched.VCores: r.VCores}
+}
+
+func toYarn(r sched.Resources) yarn.Resources {
+	return yarn.Resources{MemoryMB: r[sched.Memory], VCores: r[sched.VCores]}
+}

@@ -1,0 +1,225 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// maxEntries bounds the asks, named places and blacklisted names that one application keeps.
+const maxEntries = 1_000_000
+
+func tooManyEntries() error {
+	return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: an application may have at most %d asks and blacklisted names at once", maxEntries)
+}
+
+// Reply is an allocation whose containers are not signed yet.
+type Reply struct {
+	msg.Allocation
+	Offers []Offer
+}
+
+// caller finds the attempt that makes a call, and notes that it lives.
+func (c *Cluster) caller(now time.Time, id yarn.AttemptID) (*attempt, error) {
+	at := c.liveAttempt(id)
+	if at == nil {
+		return nil, yarn.Errorf(yarn.ErrAttemptNotFound, "Application attempt %v has ended, or doesn't exist in RM.", id)
+	}
+	c.silentMasters.set(now, &at.silence, at)
+	return at, nil
+}
+
+func (c *Cluster) registeredCaller(now time.Time, id yarn.AttemptID) (*attempt, error) {
+	at, err := c.caller(now, id)
+	if err == nil && !at.registered() {
+		err = yarn.Errorf(yarn.ErrNotRegistered, "AM is not registered for known application attempt: %v. It must register first.", id)
+	}
+	return at, err
+}
+
+// Register admits a master, and offers it the containers that earlier attempts left running.
+// nodeKey is the id of the key that its tokens for nodes will be signed with.
+func (c *Cluster) Register(now time.Time, id yarn.AttemptID, registration msg.Registration, nodeKey int32) (msg.Registered, []Offer, error) {
+	at, err := c.caller(now, id)
+	if err != nil {
+		return msg.Registered{}, nil, err
+	}
+	a := at.app
+	// An unmanaged master has no next attempt, so with kept containers it may come back as the same one.
+	mayReturn := a.spec.Unmanaged && a.spec.KeepContainers
+	if at.registered() && !mayReturn {
+		return msg.Registered{}, nil, yarn.Errorf(yarn.ErrInvalidMasterRequest, "Application Master is already registered : %v", a.id)
+	}
+	c.launched(now, at)
+	at.state, at.registration, a.state = yarn.AttemptRunning, registration, yarn.AppRunning
+	at.lastReply, at.tokenKeys = Reply{}, map[*node]int32{}
+	c.note("master registered", "attempt", id, "host", registration.Host)
+
+	var inherited []Offer
+	for ct := range a.containers.all() {
+		switch {
+		case ct.isMaster || ct.phase == undelivered:
+		case ct.phase == running || ct.attempt == at:
+			inherited = append(inherited, at.withNodeToken(c.offer(ct), ct.node, nodeKey))
+		default:
+			// The master that held its token is gone, and never started it.
+			ct.node.kill = append(ct.node.kill, ct.id)
+			c.remove(now, ct)
+		}
+	}
+	c.place(now)
+	return msg.Registered{
+		Queue: a.sched.Queue().Path, MaxSize: toYarn(c.maxSize(now)), CountsCores: c.config.Sched.CountCores,
+		ViewACL: a.spec.Master.ViewACL, ModifyACL: a.spec.Master.ModifyACL,
+	}, inherited, nil
+}
+
+func (at *attempt) withNodeToken(offer Offer, n *node, nodeKey int32) Offer {
+	if sent, known := at.tokenKeys[n]; !known || sent != nodeKey {
+		offer.NeedsNodeToken, at.tokenKeys[n] = true, nodeKey
+	}
+	return offer
+}
+
+// Allocate applies the whole of a master's request, places what it can, and answers with
+// the containers in the same reply. A request that is refused changes nothing.
+func (c *Cluster) Allocate(now time.Time, id yarn.AttemptID, request msg.Allocate, nodeKey int32) (Reply, error) {
+	at, err := c.registeredCaller(now, id)
+	if err != nil {
+		return Reply{}, err
+	}
+	switch expected := at.lastReply.ResponseID; {
+	case request.ResponseID == expected:
+	case msg.NextResponseID(request.ResponseID) == expected:
+		return at.lastReply, nil
+	default:
+		// Hadoop's clients parse the two numbers out of these words.
+		return Reply{}, yarn.Errorf(yarn.ErrInvalidMasterRequest,
+			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d but get %d", id, expected, request.ResponseID)
+	}
+	limit := c.maxSize(now)
+	if err := c.checkRequest(at, request, limit); err != nil {
+		return Reply{}, err
+	}
+	if at.state == yarn.AttemptRunning {
+		c.apply(now, at, request, limit)
+	}
+	at.lastReply = c.reply(now, at, nodeKey)
+	return at.lastReply, nil
+}
+
+func (c *Cluster) checkRequest(at *attempt, request msg.Allocate, limit sched.Resources) error {
+	a, added := at.app, len(request.Blacklist)
+	for _, ask := range request.Asks {
+		ask.Label = cmp.Or(ask.Label, a.spec.Label)
+		if err := c.checkAsk(ask, limit); err != nil {
+			return err
+		}
+		if ask.Count > 0 {
+			added++
+		}
+	}
+	if a.sched.Entries()+added > maxEntries {
+		return tooManyEntries()
+	}
+	if slices.Contains(request.Blacklist, yarn.AnyPlace) {
+		return yarn.Errorf(yarn.ErrInvalidBlacklist, "Cannot add %s to the blacklist", yarn.AnyPlace)
+	}
+	for _, id := range request.Releases {
+		if id.Attempt != at.id && (id.Attempt.App != a.id || !a.spec.KeepContainers) {
+			return yarn.Errorf(yarn.ErrInvalidRelease, "Cannot release container %v: it does not belong to %v", id, at.id)
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) apply(now time.Time, at *attempt, request msg.Allocate, limit sched.Resources) {
+	a := at.app
+	// This order also turns NaN into 0.
+	if at.progress = 0; request.Progress > 0 {
+		at.progress = min(request.Progress, 1)
+	}
+	at.registration.TrackingURL = cmp.Or(request.TrackingURL, at.registration.TrackingURL)
+
+	c.sched.Blacklist(a.sched, request.Blacklist, request.Unblacklist)
+	c.setAsks(now, at, request.Asks, limit)
+	for _, id := range request.Releases {
+		if ct := a.containers.find(id); ct != nil && ct.phase != undelivered && !ct.isMaster {
+			c.abort(now, ct, "Container released by application")
+		}
+	}
+	c.place(now)
+}
+
+// setAsks takes undelivered grants off the counts, since the master wrote them without knowing of those.
+func (c *Cluster) setAsks(now time.Time, at *attempt, given []yarn.Ask, limit sched.Resources) {
+	if len(given) == 0 {
+		return
+	}
+	type kindAt struct {
+		sched.Kind
+		place string
+	}
+	unheardOf := map[kindAt][]*container{}
+	for ct := range at.undelivered.all() {
+		for _, place := range [...]string{yarn.AnyPlace, ct.node.rack, ct.node.id.Host} {
+			key := kindAt{ct.grant.Kind, place}
+			unheardOf[key] = append(unheardOf[key], ct)
+		}
+	}
+	for _, raw := range given {
+		ask := c.normalize(raw, limit)
+		key := kindAt{ask.Kind, ask.Place}
+		granted := unheardOf[key]
+		if ask.Place == yarn.AnyPlace && len(granted) > ask.Count {
+			for _, unwanted := range granted[ask.Count:] {
+				c.remove(now, unwanted)
+			}
+			unheardOf[key] = granted[:ask.Count]
+		}
+		ask.Count = max(ask.Count-len(granted), 0)
+		c.sched.SetAsk(at.app.sched, ask)
+	}
+}
+
+func (c *Cluster) reply(now time.Time, at *attempt, nodeKey int32) Reply {
+	a := at.app
+	reply := Reply{Allocation: msg.Allocation{
+		ResponseID: msg.NextResponseID(at.lastReply.ResponseID), UpdatedNodes: c.nodeUpdates(at),
+		Headroom: toYarn(c.sched.Headroom(a.sched)), NodeCount: int32(c.sched.NodeCount()), Priority: a.spec.Priority,
+	}}
+	for ct := at.undelivered.first; ct != nil; ct = at.undelivered.first {
+		reply.Offers = append(reply.Offers, at.withNodeToken(c.handOver(now, ct), ct.node, nodeKey))
+	}
+	// This request shows that the master got the last reply.
+	confirm(a.reported)
+	a.reported, a.completed = a.completed, nil
+	for _, done := range a.reported {
+		reply.Completed = append(reply.Completed, done.status)
+	}
+	return reply
+}
+
+// Finish takes a master's verdict. The master may then clean up: its containers live until it exits or falls silent.
+func (c *Cluster) Finish(now time.Time, id yarn.AttemptID, verdict msg.Finish) error {
+	if a := c.apps[id.App]; a != nil && a.state.Ended() {
+		return nil
+	}
+	at, err := c.registeredCaller(now, id)
+	if err != nil {
+		return err
+	}
+	c.decide(now, at.app, yarn.AppFinished, verdict.Status, verdict.Diagnostics)
+	at.state, at.progress, at.diagnostics = yarn.AttemptFinishing, 1, at.app.diagnostics
+	at.registration.TrackingURL = verdict.TrackingURL
+	c.withdraw(now, at)
+	if at.app.spec.Unmanaged {
+		c.attemptFinished(now, at)
+	}
+	c.place(now)
+	return nil
+}

@@ -1,0 +1,243 @@
+package cluster
+
+import (
+	"container/list"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+const (
+	defaultRack = "/default-rack"
+	// maxNodeMemory, in MiB, keeps sums over the cluster far from overflowing.
+	maxNodeMemory = math.MaxInt32
+)
+
+type node struct {
+	id yarn.NodeID
+	// name is id as text, and service the address as tokens carry it.
+	name, service, webAddr, rack string
+	capacity                     sched.Resources
+	state                        yarn.NodeState
+	health                       msg.Health
+	joined                       time.Time
+	// sched is nil unless the node is running.
+	sched      *sched.Node
+	containers containerSet
+
+	// reports counts the lists of containers that the node has sent.
+	reports uint64
+	// unconfirmed are completions that the node must keep until their master has confirmed them.
+	unconfirmed map[yarn.ContainerID]struct{}
+	// kill, forget and endedApps wait for the next heartbeat.
+	kill, forget []yarn.ContainerID
+	endedApps    []yarn.AppID
+	lastCommands msg.NodeCommands
+
+	silence, memory             deadline[*node]
+	changeEntry, unhealthyEntry *list.Element
+	lastChange                  uint64
+}
+
+// live reports whether the node still heartbeats.
+func (n *node) live() bool { return n.state == yarn.NodeRunning || n.state == yarn.NodeUnhealthy }
+
+// RegisterNode admits a node, new or known. service is its address as tokens are to carry it.
+func (c *Cluster) RegisterNode(now time.Time, r msg.NodeRegistration, service string) msg.NodeRegistered {
+	capacity := toSched(r.Capacity)
+	if problem := c.unfit(r.ID, capacity); problem != "" {
+		c.note("node refused", "node", r.ID, "cause", problem)
+		return msg.NodeRegistered{Action: msg.ShutDown, Diagnostics: fmt.Sprintf("NodeManager %v %s", r.ID, problem)}
+	}
+	n := c.nodes[r.ID]
+	if n != nil && !n.live() {
+		c.forgetNode(n)
+		n = nil
+	}
+	if n == nil {
+		n = &node{id: r.ID, name: r.ID.String(), rack: defaultRack, unconfirmed: map[yarn.ContainerID]struct{}{}}
+		n.containers.link, c.nodes[r.ID] = nodeLink, n
+	}
+	n.service, n.webAddr = service, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.WebPort)))
+	n.capacity, n.joined, n.lastCommands = capacity, now, msg.NodeCommands{}
+	if n.sched != nil {
+		c.sched.Resize(n.sched, capacity)
+	}
+	c.silentNodes.set(now, &n.silence, n)
+	c.reconcile(now, n, r.Containers)
+	c.setHealth(now, n, r.Health)
+	for _, id := range r.Apps {
+		c.noteAppOn(n, id)
+	}
+	c.place(now)
+	return msg.NodeRegistered{Issuer: c.ID()}
+}
+
+func (c *Cluster) unfit(id yarn.NodeID, capacity sched.Resources) string {
+	switch least := c.config.MinSize; {
+	case id.Host == "" || id.Host == yarn.AnyPlace || id.Port <= 0 || id.Port > math.MaxUint16:
+		return "has no usable address"
+	case capacity.Min(least) != least:
+		return fmt.Sprintf("doesn't satisfy minimum allocations: it has %v, and the smallest container is %v", toYarn(capacity), toYarn(least))
+	case capacity[sched.Memory] > maxNodeMemory:
+		return fmt.Sprintf("claims %d MiB of memory, over the limit of %d", capacity[sched.Memory], maxNodeMemory)
+	}
+	return ""
+}
+
+// Heartbeat takes a node's report and gives it its commands.
+func (c *Cluster) Heartbeat(now time.Time, beat msg.Heartbeat) msg.NodeCommands {
+	n := c.nodes[beat.ID]
+	if n == nil || !n.live() {
+		return msg.NodeCommands{Action: msg.RegisterAgain, Diagnostics: fmt.Sprintf("Node %v is not registered", beat.ID)}
+	}
+	c.silentNodes.set(now, &n.silence, n)
+	switch expected := n.lastCommands.ResponseID; {
+	case beat.ResponseID == expected:
+	case msg.NextResponseID(beat.ResponseID) == expected:
+		return n.lastCommands
+	default:
+		return msg.NodeCommands{Action: msg.RegisterAgain, Diagnostics: fmt.Sprintf("Node %v is out of step: response id %d came where %d was due", beat.ID, beat.ResponseID, expected)}
+	}
+	c.reconcile(now, n, beat.Containers)
+	c.setHealth(now, n, beat.Health)
+	c.place(now)
+	n.lastCommands = msg.NodeCommands{
+		ResponseID: msg.NextResponseID(beat.ResponseID), Interval: c.config.HeartbeatInterval,
+		Kill: n.kill, Forget: n.forget, EndedApps: n.endedApps,
+	}
+	n.kill, n.forget, n.endedApps = nil, nil, nil
+	return n.lastCommands
+}
+
+// reconcile brings the books into line with the containers that a node lists.
+func (c *Cluster) reconcile(now time.Time, n *node, listed []msg.NodeContainer) {
+	n.reports++
+	for _, status := range listed {
+		switch ct := n.containers.find(status.ID); {
+		case ct == nil || ct.phase == undelivered:
+			c.stray(n, status.ContainerStatus)
+		case status.State == yarn.ContainerComplete:
+			c.completed(now, ct, status.ExitStatus, status.Diagnostics, n)
+		default:
+			ct.phase, ct.seenIn = running, n.reports
+			c.unusedGrants.clear(&ct.unused)
+		}
+	}
+	for ct := range n.containers.all() {
+		if ct.phase == running && ct.seenIn != n.reports {
+			c.abort(now, ct, fmt.Sprintf("Container %v was running, but %v no longer reports it", ct.id, n.id))
+		}
+	}
+}
+
+// stray deals with a container that is not on the books: released, or of an application that has ended.
+func (c *Cluster) stray(n *node, status yarn.ContainerStatus) {
+	if _, held := n.unconfirmed[status.ID]; held {
+		return
+	}
+	if status.State == yarn.ContainerComplete {
+		n.forget = append(n.forget, status.ID)
+	} else {
+		n.kill = append(n.kill, status.ID)
+	}
+	c.noteAppOn(n, status.ID.Attempt.App)
+}
+
+// noteAppOn sees to it that the node hears when the application is over.
+func (c *Cluster) noteAppOn(n *node, id yarn.AppID) {
+	if a := c.apps[id]; a != nil && !a.over() {
+		a.nodes[n.id] = struct{}{}
+	} else if !slices.Contains(n.endedApps, id) {
+		n.endedApps = append(n.endedApps, id)
+	}
+}
+
+func (c *Cluster) setHealth(now time.Time, n *node, health msg.Health) {
+	health.Report = c.clip(health.Report)
+	if n.health = health; health.Healthy {
+		c.setState(now, n, yarn.NodeRunning)
+	} else {
+		c.setState(now, n, yarn.NodeUnhealthy)
+	}
+}
+
+// UnregisterNode takes a node that is stopping out of the cluster.
+func (c *Cluster) UnregisterNode(now time.Time, id yarn.NodeID) {
+	if n := c.nodes[id]; n != nil && n.live() {
+		c.retireNode(now, n, yarn.NodeShutdown)
+		c.place(now)
+	}
+}
+
+func (c *Cluster) retireNode(now time.Time, n *node, state yarn.NodeState) {
+	c.setState(now, n, state)
+	c.silentNodes.clear(&n.silence)
+	c.goneNodes.set(now, &n.memory, n)
+	n.kill, n.forget, n.endedApps, n.unconfirmed, n.lastCommands = nil, nil, nil, nil, msg.NodeCommands{}
+}
+
+func (c *Cluster) forgetNode(n *node) {
+	c.goneNodes.clear(&n.memory)
+	c.nodeChanges.Remove(n.changeEntry)
+	c.nodeCounts[n.state]--
+	delete(c.nodes, n.id)
+}
+
+func (c *Cluster) setState(now time.Time, n *node, state yarn.NodeState) {
+	if n.state == state {
+		return
+	}
+	if n.changeEntry != nil {
+		c.nodeCounts[n.state]--
+		c.nodeChanges.Remove(n.changeEntry)
+	}
+	if n.state == yarn.NodeUnhealthy {
+		c.unhealthy.Remove(n.unhealthyEntry)
+	}
+	c.lastNodeChange++
+	n.state, n.lastChange, n.changeEntry = state, c.lastNodeChange, c.nodeChanges.PushBack(n)
+	c.nodeCounts[state]++
+	c.note("node changed state", "node", n.id, "state", state, "health", n.health.Report)
+
+	if state == yarn.NodeUnhealthy {
+		n.unhealthyEntry = c.unhealthy.PushBack(n)
+	}
+	if state == yarn.NodeRunning {
+		n.sched = c.sched.AddNode(n, n.id.Host, n.rack, n.capacity)
+	} else if n.sched != nil {
+		c.evacuate(now, n)
+	}
+}
+
+// evacuate ends the containers of a node that can no longer be used.
+func (c *Cluster) evacuate(now time.Time, n *node) {
+	c.sched.RemoveNode(n.sched)
+	n.sched = nil
+	for ct := range n.containers.all() {
+		if ct.phase == undelivered {
+			// Its master still thinks that it is waiting for this one.
+			c.remove(now, ct)
+			c.sched.AskAgain(ct.grant)
+		} else {
+			c.abort(now, ct, fmt.Sprintf("Container released on a *lost* node: %v is %v", n.id, n.state))
+		}
+	}
+}
+
+// nodeUpdates gives the nodes whose state has changed since the attempt last heard.
+func (c *Cluster) nodeUpdates(at *attempt) []yarn.NodeReport {
+	var updates []yarn.NodeReport
+	for e := c.nodeChanges.Back(); e != nil && e.Value.(*node).lastChange > at.seenNodeChange; e = e.Prev() {
+		updates = append(updates, e.Value.(*node).report())
+	}
+	at.seenNodeChange = c.lastNodeChange
+	return updates
+}

@@ -1,0 +1,207 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+const notAvailable = "N/A"
+
+// App reports on an application. awaitsMaster is set while its owner may fetch a token for an unmanaged master.
+func (c *Cluster) App(now time.Time, id yarn.AppID) (report yarn.AppReport, awaitsMaster bool, err error) {
+	a, err := c.findApp(id)
+	if err != nil {
+		return yarn.AppReport{}, false, err
+	}
+	return c.appReport(now, a), a.spec.Unmanaged && a.current().state == yarn.AttemptLaunched, nil
+}
+
+func (c *Cluster) appReport(now time.Time, a *app) yarn.AppReport {
+	attempt := c.attemptReport(a.current())
+	return yarn.AppReport{
+		ID: a.id, Name: a.spec.Name, Type: a.spec.Type, User: a.user, Queue: a.sched.Queue().Path,
+		Tags: a.spec.Tags, Priority: a.spec.Priority, Unmanaged: a.spec.Unmanaged,
+		State: a.state, FinalStatus: a.finalStatus, Progress: a.current().progress,
+		Diagnostics: cmp.Or(a.diagnostics, attempt.Diagnostics),
+		Attempt:     attempt.ID, Host: attempt.Host, Port: attempt.Port,
+		TrackingURL: attempt.TrackingURL, OriginalTrackingURL: attempt.OriginalTrackingURL,
+		Submitted: a.submitted, Launched: a.launched, Finished: a.finished, Usage: c.usage(now, a),
+	}
+}
+
+func (c *Cluster) usage(now time.Time, a *app) yarn.Usage {
+	used := a.sched.Used()
+	millis := a.heldMillis(now, used)
+	usage := yarn.Usage{
+		Containers: int32(a.containers.len()), Used: toYarn(used),
+		MemorySeconds: millis[sched.Memory] / 1000, VCoreSeconds: millis[sched.VCores] / 1000,
+		QueuePercent:   float32(100 * c.sched.OfGuarantee(used, a.sched.Queue())),
+		ClusterPercent: float32(100 * c.sched.OfGuarantee(used, c.sched.Root())),
+	}
+	if a.over() {
+		usage.Containers, usage.Used = -1, yarn.Resources{MemoryMB: -1, VCores: -1}
+	}
+	return usage
+}
+
+// SelectApps lists the applications that match, oldest first. It copies only ids,
+// so that the caller can fetch the reports in pieces and let other calls in between.
+func (c *Cluster) SelectApps(user string, f msg.AppFilter) []yarn.AppID {
+	var queues []*sched.Queue
+	for _, name := range f.Queues {
+		queues = append(queues, c.queues[name])
+	}
+	var ids []yarn.AppID
+	for e := c.submitted.Front(); e != nil && int64(len(ids)) < f.Limit; e = e.Next() {
+		a := e.Value.(*app)
+		matches := anyOf(f.States, func(state yarn.AppState) bool { return state == a.state }) &&
+			anyOf(f.Users, func(user string) bool { return user == a.user }) &&
+			anyOf(f.Types, func(kind string) bool { return strings.EqualFold(kind, a.spec.Type) }) &&
+			anyOf(f.Tags, func(tag string) bool { return slices.Contains(a.spec.Tags, strings.ToLower(tag)) }) &&
+			anyOf(queues, func(queue *sched.Queue) bool { return holds(queue, a.sched.Queue()) }) &&
+			(f.Name == nil || *f.Name == a.spec.Name) && (!f.OwnOnly || a.user == user) &&
+			f.Started.Contains(a.submitted) && f.Finished.Contains(a.finished)
+		if matches {
+			ids = append(ids, a.id)
+		}
+	}
+	return ids
+}
+
+// anyOf is true of an empty list too: no filter means all.
+func anyOf[T any](wanted []T, matches func(T) bool) bool {
+	return len(wanted) == 0 || slices.ContainsFunc(wanted, matches)
+}
+
+// Attempt reports on an attempt.
+func (c *Cluster) Attempt(id yarn.AttemptID) (yarn.AttemptReport, error) {
+	at, err := c.findAttempt(id)
+	if err != nil {
+		return yarn.AttemptReport{}, err
+	}
+	return c.attemptReport(at), nil
+}
+
+// Attempts reports on an application's attempts, oldest first.
+func (c *Cluster) Attempts(id yarn.AppID) ([]yarn.AttemptReport, error) {
+	a, err := c.findApp(id)
+	if err != nil {
+		return nil, err
+	}
+	var reports []yarn.AttemptReport
+	for _, at := range a.attempts {
+		reports = append(reports, c.attemptReport(at))
+	}
+	return reports, nil
+}
+
+func (c *Cluster) attemptReport(at *attempt) yarn.AttemptReport {
+	r := yarn.AttemptReport{
+		ID: at.id, State: at.state, Diagnostics: at.diagnostics, Master: at.masterID, Started: at.started, Finished: at.finished,
+		Host: notAvailable, Port: -1,
+		TrackingURL:         fmt.Sprintf("%s/proxy/%v/", c.config.WebURL, at.id.App),
+		OriginalTrackingURL: cmp.Or(strings.TrimSpace(at.registration.TrackingURL), notAvailable),
+	}
+	switch {
+	case at.registered() || at.state == yarn.AttemptFinished:
+		r.Host, r.Port = at.registration.Host, at.registration.Port
+	case at.over():
+		r.TrackingURL = fmt.Sprintf("%s/cluster/app/%v", c.config.WebURL, at.id.App)
+		r.OriginalTrackingURL = r.TrackingURL
+	}
+	if !at.over() && !at.app.state.Ended() {
+		r.Diagnostics = c.whyWaiting(at)
+	}
+	return r
+}
+
+// Container reports on a live container.
+func (c *Cluster) Container(id yarn.ContainerID) (yarn.ContainerReport, error) {
+	at, err := c.findAttempt(id.Attempt)
+	if err != nil {
+		return yarn.ContainerReport{}, err
+	}
+	ct := at.app.containers.find(id)
+	if ct == nil {
+		return yarn.ContainerReport{}, yarn.Errorf(yarn.ErrContainerNotFound, "Container with id '%v' doesn't exist in RM.", id)
+	}
+	return ct.report(), nil
+}
+
+// Containers reports on the live containers of an attempt, those that it inherited included.
+func (c *Cluster) Containers(id yarn.AttemptID) ([]yarn.ContainerReport, error) {
+	at, err := c.findAttempt(id)
+	if err != nil || at.over() {
+		return nil, err
+	}
+	var reports []yarn.ContainerReport
+	for ct := range at.app.containers.all() {
+		reports = append(reports, ct.report())
+	}
+	return reports, nil
+}
+
+func (ct *container) report() yarn.ContainerReport {
+	return yarn.ContainerReport{
+		ID: ct.id, Node: ct.node.id, NodeWebAddr: "http://" + ct.node.webAddr,
+		LogURL: fmt.Sprintf("http://%s/node/containerlogs/%v/%s", ct.node.webAddr, ct.id, url.PathEscape(ct.attempt.app.user)),
+		Size:   toYarn(ct.grant.Size), Priority: ct.grant.Kind.Priority, Created: ct.created,
+	}
+}
+
+// Nodes reports on the nodes that are in any of the states, or on all.
+func (c *Cluster) Nodes(states []yarn.NodeState) []yarn.NodeReport {
+	var reports []yarn.NodeReport
+	for e := c.nodeChanges.Front(); e != nil; e = e.Next() {
+		if n := e.Value.(*node); len(states) == 0 || slices.Contains(states, n.state) {
+			reports = append(reports, n.report())
+		}
+	}
+	return reports
+}
+
+// NodeCounts gives the number of nodes in each state.
+func (c *Cluster) NodeCounts() map[yarn.NodeState]int32 { return maps.Clone(c.nodeCounts) }
+
+func (n *node) report() yarn.NodeReport {
+	r := yarn.NodeReport{
+		ID: n.id, WebAddr: n.webAddr, Rack: n.rack, State: n.state, Capacity: toYarn(n.capacity),
+		Containers: int32(n.containers.len()), HealthReport: n.health.Report, HealthChecked: n.health.Checked,
+	}
+	if n.sched != nil {
+		r.Used = toYarn(n.sched.Used())
+	}
+	return r
+}
+
+// Queue reports on a queue, without its applications.
+func (c *Cluster) Queue(query msg.QueueQuery) (yarn.QueueReport, bool) {
+	queue := c.queues[query.Name]
+	if queue == nil {
+		return yarn.QueueReport{}, false
+	}
+	return c.queueReport(queue, query.Children, query.Recursive), true
+}
+
+func (c *Cluster) queueReport(queue *sched.Queue, children, recursive bool) yarn.QueueReport {
+	r := yarn.QueueReport{
+		Name: queue.Spec.Name, Path: queue.Path, Stopped: queue.Spec.Stopped,
+		Capacity: float32(queue.Capacity()), MaxCapacity: float32(queue.Spec.Max),
+		UsedCapacity: float32(c.sched.OfGuarantee(queue.Used(), queue)),
+	}
+	if children {
+		for _, child := range queue.Children {
+			r.Children = append(r.Children, c.queueReport(child, recursive, recursive))
+		}
+	}
+	return r
+}
