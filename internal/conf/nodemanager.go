@@ -1,0 +1,116 @@
+package conf
+
+import (
+	"strings"
+	"time"
+)
+
+// NodeManager is the node manager's settings.
+type NodeManager struct {
+	Containers, Web Endpoint
+	Tracker         Endpoint
+	MaxFrame        int
+	User            string
+	Calls           Calls
+	ConfDir         string
+
+	// MemoryMB and VCores are negative if they are to be detected, as ReservedMemoryMB is if not set.
+	MemoryMB, VCores, ReservedMemoryMB int64
+	CoreMultiplier                     float64
+
+	LocalDirs, LogDirs []string
+	// LogRetention and DeletionDelay are negative if nothing is ever to be deleted.
+	LogRetention, DeletionDelay time.Duration
+	Disks                       DiskCheck
+
+	EnvWhitelist []string
+	AdminEnv     map[string]string
+	UserHome     string
+	KillDelay    time.Duration
+	StderrTail   int64
+}
+
+// DiskCheck says when a node's folders make it unhealthy.
+type DiskCheck struct {
+	// Interval is 0 if the check is off.
+	Interval      time.Duration
+	MaxUsePercent float64
+	// MinHealthy is the fraction of the local folders, and of the log folders, that must be good.
+	MinHealthy float64
+}
+
+// NodeManager names every bad value in its error.
+func (c *Config) NodeManager() (NodeManager, error) {
+	r := c.reader()
+	settings := r.nodeManager()
+	return settings, r.err()
+}
+
+func (r *reader) nodeManager() NodeManager {
+	r.refuseUnsupported()
+	r.remarkOnPlugins()
+	r.loose(nmHostname)
+	r.loose(logDir)
+	return NodeManager{
+		Containers: r.endpoint(nmAddress, nmBindHost),
+		Web:        r.endpoint(nmWebAddress, nmBindHost),
+		Tracker:    r.endpoint(rmTrackerAddress, rmBindHost),
+		MaxFrame:   int(r.integer(maxFrame, 1)),
+		User:       loginName(),
+		Calls:      r.calls(nmConnectWait, nmConnectInterval),
+		ConfDir:    r.Dir,
+
+		MemoryMB:         r.integer(nmMemory, -1),
+		VCores:           r.integer(nmVCores, -1),
+		ReservedMemoryMB: r.integer(nmReservedMemory, -1),
+		CoreMultiplier:   r.decimal(nmCoreMultiplier),
+
+		LocalDirs:     r.dirs(localDirs),
+		LogDirs:       r.dirs(logDirs),
+		LogRetention:  r.duration(logRetention, time.Second, -1),
+		DeletionDelay: r.duration(deletionDelay, time.Second, -1),
+		Disks:         r.diskCheck(),
+
+		EnvWhitelist: r.list(envWhitelist),
+		AdminEnv:     r.adminEnv(),
+		UserHome:     r.text(userHome),
+		KillDelay:    r.duration(killDelay, time.Millisecond, 0),
+		StderrTail:   r.between(stderrTail, 0, 1<<20),
+	}
+}
+
+func (r *reader) remarkOnPlugins() {
+	if services := r.list(auxServices); len(services) > 0 {
+		r.remarkf(auxServices, "Spindle has no auxiliary services yet, so containers that need %s will be refused", strings.Join(services, " or "))
+	}
+	if r.text(executorClass) != defaults[executorClass] {
+		r.remarkf(executorClass, "Spindle does not act on this key: every container runs as the node manager's own user")
+	}
+}
+
+func (r *reader) diskCheck() DiskCheck {
+	check := DiskCheck{
+		Interval:      r.duration(diskInterval, time.Millisecond, 1),
+		MaxUsePercent: r.decimal(diskMaxUse), MinHealthy: r.decimal(diskMinHealthy),
+	}
+	if !r.boolean(diskCheck) {
+		check.Interval = 0
+	}
+	return check
+}
+
+// adminEnv reads NAME=value,NAME=value, and a key of its own for each value that holds a comma.
+func (r *reader) adminEnv() map[string]string {
+	env := map[string]string{}
+	for _, entry := range splitList(r.loose(adminEnv)) {
+		name, value, found := strings.Cut(entry, "=")
+		if !found {
+			r.failf(adminEnv, "%q is not NAME=value; a value with a comma in it goes in %s.NAME", entry, adminEnv)
+		}
+		env[strings.TrimSpace(name)] = value
+	}
+	for _, name := range r.under(adminEnv + ".") {
+		env[name] = r.loose(adminEnv + "." + name)
+	}
+	return env
+}

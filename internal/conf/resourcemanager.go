@@ -1,0 +1,117 @@
+package conf
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/acl"
+	"github.com/spindle-yarn/spindle/internal/rm/cluster"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
+)
+
+// ResourceManager is the resource manager's settings.
+type ResourceManager struct {
+	Client, Scheduler, Tracker, Admin, Web Endpoint
+	MaxFrame                               int
+	// Cluster lacks the addresses, which are known only once the ports are bound.
+	Cluster cluster.Config
+
+	MasterKeyPeriod, NodeKeyPeriod, ContainerKeyPeriod time.Duration
+	TokensUseIP                                        bool
+
+	Proxies      map[string]acl.Proxy
+	StaticGroups map[string][]string
+}
+
+// ResourceManager names every bad value in its error.
+func (c *Config) ResourceManager() (ResourceManager, error) {
+	r := c.reader()
+	settings := r.resourceManager()
+	return settings, r.err()
+}
+
+func (r *reader) resourceManager() ResourceManager {
+	r.refuseUnsupported()
+	r.refuseQueueStores()
+	r.loose(rmHostname)
+	return ResourceManager{
+		Client:    r.endpoint(rmClientAddress, rmBindHost),
+		Scheduler: r.endpoint(rmSchedulerAddress, rmBindHost),
+		Tracker:   r.endpoint(rmTrackerAddress, rmBindHost),
+		Admin:     r.endpoint(rmAdminAddress, rmBindHost),
+		Web:       r.endpoint(rmWebAddress, rmBindHost),
+		MaxFrame:  int(r.integer(maxFrame, 1)),
+		Cluster:   r.cluster(),
+
+		MasterKeyPeriod:    r.duration(masterKeyPeriod, time.Second, 1),
+		NodeKeyPeriod:      r.duration(nodeKeyPeriod, time.Second, 1),
+		ContainerKeyPeriod: r.duration(containerKeyPeriod, time.Second, 1),
+		TokensUseIP:        r.boolean(tokensUseIP),
+
+		Proxies:      r.proxies(),
+		StaticGroups: r.staticGroups(),
+	}
+}
+
+func (r *reader) cluster() cluster.Config {
+	c := cluster.Config{
+		MinSize:      sched.Resources{r.integer(minMemory, 0), r.integer(minVCores, 0)},
+		MaxSize:      sched.Resources{r.integer(maxMemory, 1), r.integer(maxVCores, 1)},
+		MaxSizeGrace: r.duration(schedulingWait, time.Millisecond, 0),
+		MaxPriority:  int32(r.integer(maxPriority, 0)),
+
+		DefaultAttempts: int(r.integer(defaultAttempts, 1)),
+		MaxAttempts:     int(r.integer(maxAttempts, 1)),
+		MaxTags:         int(r.integer(maxTags, 0)),
+		MaxTagLength:    int(r.integer(maxTagLength, 0)),
+		MaxDiagnostics:  int(r.integer(maxDiagnostics, 1)) * 1024,
+		MaxEndedApps:    int(r.integer(maxEndedApps, 0)),
+
+		MasterExpiry:      r.duration(masterExpiry, time.Millisecond, 1),
+		NodeExpiry:        r.duration(nodeExpiry, time.Millisecond, 1),
+		GrantExpiry:       r.duration(grantExpiry, time.Millisecond, 1),
+		HeartbeatInterval: r.duration(heartbeatInterval, time.Millisecond, 1),
+	}
+	for kind, keys := range [][2]string{sched.Memory: {minMemory, maxMemory}, sched.VCores: {minVCores, maxVCores}} {
+		if c.MinSize[kind] > c.MaxSize[kind] && !r.failed[keys[1]] {
+			r.failf(keys[0], "%d is more than %s, %d (%s)", c.MinSize[kind], keys[1], c.MaxSize[kind], r.origin(keys[1]))
+		}
+	}
+	if c.HeartbeatInterval > c.NodeExpiry && !r.failed[nodeExpiry] {
+		r.failf(nodeExpiry, "%v is less than %s, %v, so every node would be lost", c.NodeExpiry, heartbeatInterval, c.HeartbeatInterval)
+	}
+	r.scheduler(&c)
+	return c
+}
+
+// proxies reads hadoop.proxyuser.NAME.{users,groups,hosts}. The resource manager's own keys win.
+func (r *reader) proxies() map[string]acl.Proxy {
+	proxies := map[string]acl.Proxy{}
+	for _, prefix := range []string{proxyUsers, rmProxyUsers} {
+		for _, rest := range r.under(prefix) {
+			dot := max(strings.LastIndex(rest, "."), 0)
+			proxy := proxies[rest[:dot]]
+			switch rest[dot:] {
+			case ".users":
+				proxy.Users = r.list(prefix + rest)
+			case ".groups":
+				proxy.Groups = r.list(prefix + rest)
+			case ".hosts":
+				proxy.Hosts = r.list(prefix + rest)
+			}
+			proxies[rest[:dot]] = proxy
+		}
+	}
+	return proxies
+}
+
+// staticGroups reads user=group,group;user=group.
+func (r *reader) staticGroups() map[string][]string {
+	mapping := map[string][]string{}
+	for entry := range strings.SplitSeq(r.text(staticGroups), ";") {
+		if user, groups, _ := strings.Cut(entry, "="); strings.TrimSpace(user) != "" {
+			mapping[strings.TrimSpace(user)] = splitList(groups)
+		}
+	}
+	return mapping
+}

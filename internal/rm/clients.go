@@ -1,0 +1,106 @@
+package rm
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/cluster"
+	"github.com/spindle-yarn/spindle/internal/wire/token"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// reportsPerTurn is how many reports a listing copies before it lets other calls in.
+const reportsPerTurn = 256
+
+func (m *manager) NewApp() (id yarn.AppID, maxSize yarn.Resources) {
+	m.with(func(c *cluster.Cluster, now time.Time) { id, maxSize = c.NewApp(now) })
+	return id, maxSize
+}
+
+func (m *manager) Submit(caller msg.Caller, id yarn.AppID, submission yarn.Submission) (err error) {
+	if _, err := token.ParseCredentials(submission.Master.Credentials); err != nil {
+		return yarn.Errorf(yarn.ErrRefused, "The tokens of the master's launch context are %v", err)
+	}
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.Submit(now, caller.User, id, submission) })
+	return err
+}
+
+func (m *manager) Kill(caller msg.Caller, id yarn.AppID, reason string) (err error) {
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.Kill(now, caller, id, reason) })
+	return err
+}
+
+func (m *manager) FailAttempt(caller msg.Caller, id yarn.AttemptID) (err error) {
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.FailAttempt(now, caller, id) })
+	return err
+}
+
+func (m *manager) App(caller msg.Caller, id yarn.AppID) (report yarn.AppReport, err error) {
+	var awaitsMaster bool
+	m.with(func(c *cluster.Cluster, now time.Time) { report, awaitsMaster, err = c.App(now, id) })
+	if awaitsMaster && caller.User == report.User {
+		report.MasterToken = new(m.masterToken(report.Attempt))
+	}
+	return report, err
+}
+
+func (m *manager) Apps(caller msg.Caller, filter msg.AppFilter) (reports []yarn.AppReport) {
+	var ids []yarn.AppID
+	m.with(func(c *cluster.Cluster, _ time.Time) { ids = c.SelectApps(caller.User, filter) })
+	for piece := range slices.Chunk(ids, reportsPerTurn) {
+		m.with(func(c *cluster.Cluster, now time.Time) {
+			for _, id := range piece {
+				// It may have moved on, or left the history, since it was selected.
+				report, _, err := c.App(now, id)
+				if err == nil && (len(filter.States) == 0 || slices.Contains(filter.States, report.State)) {
+					reports = append(reports, report)
+				}
+			}
+		})
+	}
+	return reports
+}
+
+func (m *manager) Attempt(id yarn.AttemptID) (report yarn.AttemptReport, err error) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { report, err = c.Attempt(id) })
+	return report, err
+}
+
+func (m *manager) Attempts(id yarn.AppID) (reports []yarn.AttemptReport, err error) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { reports, err = c.Attempts(id) })
+	return reports, err
+}
+
+func (m *manager) Container(id yarn.ContainerID) (report yarn.ContainerReport, err error) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { report, err = c.Container(id) })
+	return report, err
+}
+
+func (m *manager) Containers(id yarn.AttemptID) (reports []yarn.ContainerReport, err error) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { reports, err = c.Containers(id) })
+	return reports, err
+}
+
+func (m *manager) Nodes(states []yarn.NodeState) (reports []yarn.NodeReport) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { reports = c.Nodes(states) })
+	return reports
+}
+
+func (m *manager) NodeCounts() (counts map[yarn.NodeState]int32) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { counts = c.NodeCounts() })
+	return counts
+}
+
+func (m *manager) Queue(caller msg.Caller, query msg.QueueQuery) (report yarn.QueueReport, found bool) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { report, found = c.Queue(query) })
+	if found && query.Apps {
+		always := msg.Period{End: math.MaxInt64}
+		report.Apps = m.Apps(caller, msg.AppFilter{
+			Queues: []string{report.Path}, States: []yarn.AppState{yarn.AppAccepted, yarn.AppRunning},
+			Started: always, Finished: always, Limit: math.MaxInt64,
+		})
+	}
+	return report, found
+}

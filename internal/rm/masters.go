@@ -1,0 +1,81 @@
+package rm
+
+import (
+	"context"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/cluster"
+	"github.com/spindle-yarn/spindle/internal/wire/token"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// masterToken uses the newest key at once, since only this daemon checks it.
+func (m *manager) masterToken(attempt yarn.AttemptID) yarn.Token {
+	_, newest := m.masterKeys.Keys()
+	return token.ForMaster(newest, attempt)
+}
+
+func (m *manager) MasterPassword(_ context.Context, identifier []byte) ([]byte, error) {
+	master, err := token.ParseMaster(identifier)
+	if err != nil {
+		return nil, err
+	}
+	var live bool
+	m.with(func(c *cluster.Cluster, _ time.Time) { live = c.MayCall(master.Attempt) })
+	if !live {
+		return nil, yarn.Errorf(yarn.ErrInvalidToken, "Invalid AMRMToken: %v has ended, or was never known here", master.Attempt)
+	}
+	current, newest := m.masterKeys.Keys()
+	for _, key := range []msg.MasterKey{current, newest} {
+		if key.ID == master.KeyID {
+			return token.Password(key, identifier), nil
+		}
+	}
+	return nil, yarn.Errorf(yarn.ErrInvalidToken, "Invalid AMRMToken from %v: its key is no longer in use", master.Attempt)
+}
+
+func (m *manager) Register(master msg.MasterIdentity, registration msg.Registration) (registered msg.Registered, err error) {
+	nodeKey, _ := m.nodeKeys.Keys()
+	var inherited []cluster.Offer
+	m.with(func(c *cluster.Cluster, now time.Time) {
+		registered, inherited, err = c.Register(now, master.Attempt, registration, nodeKey.ID)
+	})
+	registered.Inherited, registered.NodeTokens = m.sign(master.Attempt, nodeKey, inherited...)
+	return registered, err
+}
+
+func (m *manager) Allocate(master msg.MasterIdentity, request msg.Allocate) (_ msg.Allocation, err error) {
+	nodeKey, _ := m.nodeKeys.Keys()
+	var reply cluster.Reply
+	m.with(func(c *cluster.Cluster, now time.Time) {
+		reply, err = c.Allocate(now, master.Attempt, request, nodeKey.ID)
+	})
+	reply.Granted, reply.NodeTokens = m.sign(master.Attempt, nodeKey, reply.Offers...)
+	// A connection keeps the token that opened it, so this is repeated only while the new key is announced.
+	if current, newest := m.masterKeys.Keys(); current.ID != newest.ID && master.KeyID != newest.ID {
+		reply.MasterToken = new(token.ForMaster(newest, master.Attempt))
+	}
+	return reply.Allocation, err
+}
+
+func (m *manager) Finish(master msg.MasterIdentity, verdict msg.Finish) (err error) {
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.Finish(now, master.Attempt, verdict) })
+	return err
+}
+
+func (m *manager) sign(attempt yarn.AttemptID, nodeKey msg.MasterKey, offers ...cluster.Offer) (containers []yarn.Container, nodeTokens []msg.NodeToken) {
+	containerKey, _ := m.containerKeys.Keys()
+	for _, offer := range offers {
+		grant := offer.Grant
+		containers = append(containers, yarn.Container{
+			ID: grant.ID, Node: offer.Node, NodeWebAddr: offer.WebAddr, Size: grant.Size, Priority: grant.Priority, RequestID: grant.RequestID,
+			Token: token.ForContainer(containerKey, grant, offer.Service),
+		})
+		if offer.NeedsNodeToken {
+			access := msg.NodeAccess{Attempt: attempt, Node: offer.Node, User: grant.User}
+			nodeTokens = append(nodeTokens, msg.NodeToken{Node: offer.Node, Token: token.ForNode(nodeKey, access, offer.Service)})
+		}
+	}
+	return containers, nodeTokens
+}
