@@ -1,0 +1,124 @@
+// Package daemon wires a resource manager, a node manager or both to their ports.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/nm"
+	"github.com/spindle-yarn/spindle/internal/rm"
+	"github.com/spindle-yarn/spindle/internal/web"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// ports binds endpoints, and remembers the first failure.
+type ports struct {
+	log   *slog.Logger
+	bound []net.Listener
+	err   error
+}
+
+// bind puts the port that it got into the endpoint.
+func (p *ports) bind(endpoint *conf.Endpoint) (net.Listener, error) {
+	listener, err := net.Listen("tcp", endpoint.BindAddr())
+	if err != nil {
+		return nil, fmt.Errorf("%w (%s)", err, endpoint.Source)
+	}
+	p.bound, endpoint.Port = append(p.bound, listener), listener.Addr().(*net.TCPAddr).Port
+	return listener, nil
+}
+
+func (p *ports) required(endpoint *conf.Endpoint) (listener net.Listener) {
+	if p.err == nil {
+		listener, p.err = p.bind(endpoint)
+	}
+	return listener
+}
+
+// optional is for a port that only explains that it has nothing to offer. It returns nil if the port is taken.
+func (p *ports) optional(endpoint *conf.Endpoint) net.Listener {
+	if p.err != nil {
+		return nil
+	}
+	listener, err := p.bind(endpoint)
+	if err != nil {
+		p.log.Warn("carrying on without a port", "error", err)
+	}
+	return listener
+}
+
+func (p *ports) close() {
+	for _, listener := range p.bound {
+		_ = listener.Close()
+	}
+}
+
+// publicHost is the name that others can call a host by: as configured, unless that is a wildcard.
+func publicHost(endpoint conf.Endpoint) string {
+	if addr, err := netip.ParseAddr(endpoint.Host); err == nil && addr.IsUnspecified() {
+		if name, err := os.Hostname(); err == nil {
+			return name
+		}
+	}
+	return endpoint.Host
+}
+
+func withWeb(ctx context.Context, listener net.Listener, serve func() error) error {
+	ctx, stop := context.WithCancel(ctx)
+	var pages sync.WaitGroup
+	defer pages.Wait()
+	defer stop()
+	if listener != nil {
+		pages.Go(func() { web.Serve(ctx, listener) })
+	}
+	return serve()
+}
+
+// RunResourceManager serves until ctx ends. listening, if not nil, is given the settings with the ports as bound.
+func RunResourceManager(ctx context.Context, config conf.ResourceManager, log *slog.Logger, listening func(conf.ResourceManager)) error {
+	p := &ports{log: log}
+	defer p.close()
+	listeners := rm.Listeners{
+		Tracker: p.required(&config.Tracker), Scheduler: p.required(&config.Scheduler), Client: p.required(&config.Client),
+		Admin: p.optional(&config.Admin),
+	}
+	pages := p.optional(&config.Web)
+	if p.err != nil {
+		return p.err
+	}
+	site := config.Web
+	site.Host = publicHost(site)
+	config.Cluster.TrackerAddr, config.Cluster.WebURL = config.Tracker.Addr(), "http://"+site.Addr()
+	log.Info("resource manager listening", "clients", config.Client.BindAddr(), "masters", config.Scheduler.BindAddr(), "nodes", config.Tracker.BindAddr())
+	if listening != nil {
+		listening(config)
+	}
+	return withWeb(ctx, pages, func() error {
+		rm.Serve(ctx, config, listeners, log)
+		return nil
+	})
+}
+
+// RunNodeManager serves until ctx ends, or the resource manager refuses the node or stays away for too long.
+func RunNodeManager(ctx context.Context, config conf.NodeManager, log *slog.Logger) error {
+	return runNode(ctx, config, nm.Options{Log: log})
+}
+
+func runNode(ctx context.Context, config conf.NodeManager, options nm.Options) error {
+	p := &ports{log: options.Log}
+	defer p.close()
+	options.Listener = p.required(&config.Containers)
+	pages := p.optional(&config.Web)
+	if p.err != nil {
+		return p.err
+	}
+	options.ID = yarn.NodeID{Host: publicHost(config.Containers), Port: int32(config.Containers.Port)}
+	options.WebPort = config.Web.Port
+	return withWeb(ctx, pages, func() error { return nm.Serve(ctx, config, options) })
+}

@@ -1,0 +1,149 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/nm"
+)
+
+const (
+	maxLocalNodes = 100
+	// A local node has at least what Hadoop gives one by default, so that jobs fit that were tried there.
+	leastLocalMemory = 8192
+	leastLocalVCores = 8
+)
+
+// Local is a whole cluster in this process, on loopback, with all its files in one temporary folder.
+type Local struct {
+	// Dir holds ConfDir and the nodes' folders.
+	Dir, ConfDir string
+	// Warnings are about the keys that were given.
+	Warnings []string
+
+	manager, nodes group
+	failed         chan error
+}
+
+// group is daemons that stop together.
+type group struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+func (g *group) stop() {
+	g.cancel()
+	g.running.Wait()
+}
+
+// StartLocal returns once every node has registered. Overrides are Hadoop keys.
+func StartLocal(nodes int, overrides map[string]string, log *slog.Logger) (*Local, error) {
+	if nodes < 1 || nodes > maxLocalNodes {
+		return nil, fmt.Errorf("a local cluster has from 1 to %d nodes, not %d", maxLocalNodes, nodes)
+	}
+	dir, err := os.MkdirTemp("", "spindle-")
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &Local{Dir: dir, ConfDir: filepath.Join(dir, "conf"), failed: make(chan error, nodes+1)}
+	l.manager.ctx, l.manager.cancel = context.WithCancel(context.Background())
+	l.nodes.ctx, l.nodes.cancel = context.WithCancel(context.Background())
+	if err := l.start(nodes, overrides, log); err != nil {
+		return nil, errors.Join(err, l.Stop())
+	}
+	return l, nil
+}
+
+func (l *Local) start(nodes int, overrides map[string]string, log *slog.Logger) error {
+	machine, err := nm.Capacity(conf.NodeManager{MemoryMB: -1, VCores: -1, ReservedMemoryMB: -1, CoreMultiplier: 1})
+	if err != nil {
+		return err
+	}
+	keys := conf.LocalKeys(l.Dir, max(machine.MemoryMB/int64(nodes), leastLocalMemory), max(machine.VCores, leastLocalVCores))
+	maps.Copy(keys, overrides)
+	if err := l.startManager(keys, log); err != nil {
+		return err
+	}
+	if err := errors.Join(conf.Write(l.ConfDir, keys), os.Mkdir(filepath.Join(l.Dir, "home"), 0o700)); err != nil {
+		return err
+	}
+	for i := 1; i <= nodes; i++ {
+		nodeKeys := conf.NodeKeys(filepath.Join(l.Dir, "node"+strconv.Itoa(i)))
+		maps.DeleteFunc(nodeKeys, func(key, _ string) bool { return overrides[key] != "" })
+		if err := l.startNode(nodeKeys, log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startManager adds the addresses that it got to keys.
+func (l *Local) startManager(keys map[string]string, log *slog.Logger) error {
+	raw, err := conf.Load("", keys)
+	if err != nil {
+		return err
+	}
+	config, err := raw.ResourceManager()
+	if err != nil {
+		return err
+	}
+	l.Warnings = raw.Warnings()
+	return l.run(&l.manager, func(ready func()) error {
+		return RunResourceManager(l.manager.ctx, config, log, func(bound conf.ResourceManager) {
+			maps.Copy(keys, bound.AddressKeys())
+			ready()
+		})
+	})
+}
+
+func (l *Local) startNode(keys map[string]string, log *slog.Logger) error {
+	raw, err := conf.Load(l.ConfDir, keys)
+	if err != nil {
+		return err
+	}
+	config, err := raw.NodeManager()
+	if err != nil {
+		return err
+	}
+	return l.run(&l.nodes, func(ready func()) error {
+		return runNode(l.nodes.ctx, config, nm.Options{Log: log, Tied: true, Registered: ready})
+	})
+}
+
+// run starts a daemon, and waits until it is ready or has failed.
+func (l *Local) run(g *group, serve func(ready func()) error) error {
+	ready := make(chan struct{})
+	g.running.Go(func() {
+		if err := serve(sync.OnceFunc(func() { close(ready) })); err != nil {
+			l.failed <- err
+		}
+	})
+	select {
+	case <-ready:
+		return nil
+	case err := <-l.failed:
+		return err
+	}
+}
+
+// Failed delivers the error of a daemon that stops by itself.
+func (l *Local) Failed() <-chan error { return l.failed }
+
+// Stop ends every container and daemon, and deletes Dir.
+func (l *Local) Stop() error {
+	l.nodes.stop()
+	l.manager.stop()
+	return nm.RemoveAll(l.Dir)
+}

@@ -1,0 +1,157 @@
+// Package proc turns a launch spec into a script, and runs it under a supervisor.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/spindle-yarn/spindle/internal/exitcode"
+	"github.com/spindle-yarn/spindle/internal/nm/proc/supervisor"
+)
+
+const (
+	controlFile = "control"
+	statusFile  = "status"
+
+	// PrelaunchErr, in the log folder, takes whatever the command does not redirect.
+	PrelaunchErr = "prelaunch.err"
+	prelaunchOut = "prelaunch.out"
+)
+
+// Launch says how to run one container's script.
+type Launch struct {
+	Script, WorkDir, LogDir string
+	// PrivateDir is where the node manager and the supervisor meet.
+	PrivateDir string
+	KillDelay  time.Duration
+	// Tied has the container end when this process does, however that comes about.
+	Tied bool
+}
+
+// Exit is how a container's command ended.
+type Exit struct {
+	// Code is 128 plus the signal for a command that a signal ended.
+	Code int
+	// Stopped says that the command was still running when it was told to stop.
+	Stopped bool
+}
+
+// Process is a running supervisor.
+type Process struct {
+	command    *exec.Cmd
+	control    *os.File
+	privateDir string
+}
+
+// Start returns as soon as the supervisor runs.
+func Start(launch Launch) (_ *Process, err error) {
+	ours, theirs, err := openControl(filepath.Join(launch.PrivateDir, controlFile), launch.Tied)
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	defer func() {
+		if err != nil {
+			_ = ours.Close()
+		}
+	}()
+	stdout, err := os.Create(filepath.Join(launch.LogDir, prelaunchOut))
+	if err != nil {
+		return nil, err
+	}
+	defer stdout.Close()
+	stderr, err := os.Create(filepath.Join(launch.LogDir, PrelaunchErr))
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
+
+	command := &exec.Cmd{
+		Path: "/proc/self/exe",
+		Args: []string{
+			supervisor.Name, filepath.Join(launch.PrivateDir, statusFile), strconv.FormatInt(launch.KillDelay.Milliseconds(), 10),
+			shell, launch.Script,
+		},
+		// One processor keeps the runtime's memory the same on a machine of any size.
+		Env: []string{"GOMAXPROCS=1"},
+		Dir: launch.WorkDir, Stdout: stdout, Stderr: stderr, ExtraFiles: []*os.File{theirs},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	return &Process{command: command, control: ours, privateDir: launch.PrivateDir}, nil
+}
+
+// openControl makes the pipe that stops a supervisor. It has a name, so a later node manager can
+// reach it with no pid to be mistaken about. A supervisor that holds no writing end sees the
+// end of the file when this process dies.
+func openControl(path string, tied bool) (ours, theirs *os.File, err error) {
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
+	}
+	if ours, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
+		return nil, nil, err
+	}
+	mode := os.O_RDWR
+	if tied {
+		mode = os.O_RDONLY
+	}
+	if theirs, err = os.OpenFile(path, mode, 0); err != nil {
+		return nil, nil, errors.Join(err, ours.Close())
+	}
+	return ours, theirs, nil
+}
+
+// Wait returns once no process of the container is left. If ctx ends first, it stops them.
+func (p *Process) Wait(ctx context.Context) Exit {
+	defer p.control.Close()
+	defer context.AfterFunc(ctx, func() { _, _ = p.control.Write([]byte{0}) })()
+	_ = p.command.Wait()
+
+	var version, how string
+	var code int
+	status, _ := os.ReadFile(filepath.Join(p.privateDir, statusFile))
+	if _, err := fmt.Sscan(string(status), &version, &how, &code); err == nil && version == supervisor.StatusVersion {
+		return Exit{Code: code, Stopped: how == supervisor.Stopped}
+	}
+	// The supervisor was killed, or the disk is full.
+	killSession(p.command.Process.Pid)
+	return Exit{Code: exitcode.Of(p.command.ProcessState), Stopped: ctx.Err() != nil}
+}
+
+// killSession ends what a dead supervisor left. Its pid is not given out again while its session has members.
+func killSession(session int) {
+	for found := true; found; time.Sleep(5 * time.Millisecond) {
+		found = false
+		processes, _ := procfs.AllProcs()
+		for _, process := range processes {
+			if stat, err := process.Stat(); err == nil && stat.Session == session && stat.State != "Z" {
+				found = syscall.Kill(process.PID, syscall.SIGKILL) == nil || found
+			}
+		}
+	}
+}
+
+// StopLeftover ends the container of an earlier node manager, if it still runs, and waits for that.
+func StopLeftover(ctx context.Context, privateDir string) {
+	for ctx.Err() == nil {
+		// This fails once nobody reads the pipe.
+		control, err := os.OpenFile(filepath.Join(privateDir, controlFile), os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return
+		}
+		_, _ = control.Write([]byte{0})
+		_ = control.Close()
+		time.Sleep(20 * time.Millisecond)
+	}
+}
