@@ -1,0 +1,106 @@
+// Package client submits applications to a YARN cluster, Spindle's or
+// Hadoop's, and lets a Go program be an application's master.
+//
+// What the cluster refuses is a *yarn.Error. While the resource manager cannot
+// be reached, calls are tried again as the configuration says, or until their
+// context ends.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/wire"
+	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// pollInterval is the pause between calls that YARN wants repeated until they are done.
+const pollInterval = 50 * time.Millisecond
+
+// Options say which cluster to talk to.
+type Options struct {
+	// ConfDir is a Hadoop configuration folder. It defaults to $HADOOP_CONF_DIR, then $YARN_CONF_DIR.
+	ConfDir string
+	// Overrides are Hadoop keys that win over the folder's.
+	Overrides map[string]string
+}
+
+func (o Options) load() (conf.Client, error) {
+	raw, err := conf.Load(conf.FindDir(o.ConfDir), o.Overrides)
+	if err != nil {
+		return conf.Client{}, err
+	}
+	return raw.Client()
+}
+
+// Client talks to a resource manager as the current user, or as $HADOOP_USER_NAME. It is safe for concurrent use.
+type Client struct {
+	config  conf.Client
+	manager wire.ClientStub
+}
+
+// New reads the configuration. It does not connect yet.
+func New(options Options) (*Client, error) {
+	config, err := options.load()
+	if err != nil {
+		return nil, err
+	}
+	identity := hrpc.Identity{User: config.User, RealUser: config.RealUser}
+	return &Client{config, wire.DialClient(config.Manager.Addr(), identity, hrpc.Timing(config.Calls))}, nil
+}
+
+// Close ends the connection. Applications carry on.
+func (c *Client) Close() error {
+	c.manager.Close()
+	return nil
+}
+
+// Submit starts an application. If ctx ends at the wrong moment the application may
+// have been accepted all the same, so its id is returned with the error once there is one.
+func (c *Client) Submit(ctx context.Context, submission yarn.Submission) (yarn.AppID, error) {
+	id, _, err := c.manager.NewApp(ctx)
+	if err != nil {
+		return yarn.AppID{}, c.explain(err)
+	}
+	env := map[string]string{schedulerVariable: c.config.Scheduler.Addr()}
+	maps.Copy(env, submission.Master.Env)
+	submission.Master.Env = env
+	return id, c.explain(c.manager.Submit(ctx, id, submission))
+}
+
+// Report describes an application.
+func (c *Client) Report(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
+	report, err := c.manager.App(ctx, id)
+	return report, c.explain(err)
+}
+
+// Kill ends an application, and returns once the resource manager has taken that in.
+func (c *Client) Kill(ctx context.Context, id yarn.AppID, reason string) error {
+	return c.explain(untilDone(ctx, func() (bool, error) { return c.manager.Kill(ctx, id, reason) }))
+}
+
+// explain adds, to a failure to reach the resource manager, where its address came from.
+func (c *Client) explain(err error) error {
+	if _, answered := errors.AsType[*yarn.Error](err); err == nil || answered {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, c.config.Manager.Source)
+}
+
+func untilDone(ctx context.Context, call func() (done bool, err error)) error {
+	for {
+		if done, err := call(); done || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

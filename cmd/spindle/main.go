@@ -1,0 +1,10 @@
+// Command spindle is Apache Hadoop YARN in one binary.
+package main
+
+import (
+	"os"
+
+	"github.com/spindle-yarn/spindle/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }

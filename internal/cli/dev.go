@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/spindle-yarn/spindle/internal/daemon"
+	"github.com/spindle-yarn/spindle/internal/exitcode"
+)
+
+func devCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "dev [flags] [-- COMMAND [ARG...]]",
+		Short: "Run a throwaway cluster on this machine",
+		Long: `Run a whole cluster in this process, on loopback, and print the HADOOP_CONF_DIR that leads to it.
+
+Given a command, run it with that variable set, and exit with its exit code.
+Either way every container is ended, and every file deleted, on the way out.`,
+		Example: `  spindle dev -- spark-submit --master yarn job.py
+  spindle dev --nodes 3 -Dyarn.nodemanager.resource.memory-mb=4096`,
+	}
+	command.Flags().SetInterspersed(false)
+	nodes := command.Flags().Int("nodes", 1, "how many nodes the cluster has")
+	overrides, level := addOverrides(command), addLogLevel(command, slog.LevelWarn)
+
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		signals := make(chan os.Signal, 4)
+		notifyStop(signals)
+		// Spark would otherwise listen on every address, and hand out one that a VPN may not route.
+		if os.Getenv("SPARK_LOCAL_IP") == "" {
+			_ = os.Setenv("SPARK_LOCAL_IP", "127.0.0.1")
+		}
+		log := level.logger()
+		local, err := daemon.StartLocal(*nodes, overrides, log)
+		if err != nil {
+			return err
+		}
+		logWarnings(log, local.Warnings)
+		var outcome exit
+		if len(args) == 0 {
+			outcome = serveUntilSignal(local, signals)
+		} else {
+			outcome = runAgainst(local, args, signals)
+		}
+		outcome.err = errors.Join(outcome.err, local.Stop())
+		return outcome
+	}
+	return command
+}
+
+func serveUntilSignal(local *daemon.Local, signals <-chan os.Signal) exit {
+	fmt.Fprintln(os.Stderr, "The cluster runs until Ctrl-C. To use it from another shell:")
+	fmt.Printf("export HADOOP_CONF_DIR=%s\n", shellescape.Quote(local.ConfDir))
+	select {
+	case <-signals:
+		return exit{}
+	case err := <-local.Failed():
+		return exit{exitFailure, err}
+	}
+}
+
+func runAgainst(local *daemon.Local, args []string, signals <-chan os.Signal) exit {
+	// Spark would otherwise stage its files in the home folder. Its own settings win over this one.
+	sparkOptions := fmt.Sprintf("-Dspark.yarn.stagingDir=%q %s", "file://"+filepath.Join(local.Dir, "staging"), os.Getenv("SPARK_SUBMIT_OPTS"))
+	command := exec.Command(args[0], args[1:]...)
+	command.Env = append(os.Environ(), "HADOOP_CONF_DIR="+local.ConfDir, "YARN_CONF_DIR="+local.ConfDir, "SPARK_SUBMIT_OPTS="+strings.TrimSpace(sparkOptions))
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := command.Start(); err != nil {
+		return exit{exitcode.OfStartError(err), err}
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- command.Wait() }()
+	var failure error
+	for {
+		select {
+		case <-exited:
+			return exit{exitcode.Of(command.ProcessState), failure}
+		case failure = <-local.Failed():
+			_ = command.Process.Signal(syscall.SIGTERM)
+		case received := <-signals:
+			// A terminal sends its Ctrl-C to the command too, and a second one may mean something else to it.
+			if received != syscall.SIGINT || !inForeground() {
+				_ = command.Process.Signal(received)
+			}
+		}
+	}
+}
+
+func inForeground() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	group, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && int(group) == syscall.Getpgrp()
+}

@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/daemon"
+)
+
+func nodeManagerCommand() *cobra.Command {
+	return daemonCommand("nodemanager", "Run a node manager in the foreground", func(ctx context.Context, raw *conf.Config, log *slog.Logger) error {
+		config, err := raw.NodeManager()
+		if err != nil {
+			return err
+		}
+		return daemon.RunNodeManager(ctx, config, log)
+	})
+}

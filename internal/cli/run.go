@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spindle-yarn/spindle/client"
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/daemon"
+	"github.com/spindle-yarn/spindle/internal/exitcode"
+	"github.com/spindle-yarn/spindle/internal/run"
+)
+
+func runCommand() *cobra.Command {
+	var job run.Job
+	size := memory(512)
+	command := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run a command in containers, and print its output",
+		Long: `Run a command in containers, as a YARN application, and print its output as it comes.
+
+The arguments reach the command exactly as typed; no shell reads them. Each copy
+finds its number in $SPINDLE_TASK_INDEX. The exit code is that of the first copy
+to fail. With no cluster configured, the job runs on one inside this process.`,
+		Example: `  spindle run -n 3 -- sh -c 'echo hello from $CONTAINER_ID'
+  spindle run --memory 2g --file job.py --archive env.tgz#env -- env/bin/python job.py`,
+		Args: func(_ *cobra.Command, args []string) error {
+			job.Command, job.Size.MemoryMB = args, int64(size)
+			return checkJob(job)
+		},
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.IntVarP(&job.Count, "count", "n", 1, "how many containers run the command")
+	flags.Var(&size, "memory", "memory of each container")
+	flags.Int64Var(&job.Size.VCores, "vcores", 1, "cores of each container")
+	flags.StringVar(&job.Queue, "queue", "", "`queue` to submit to")
+	flags.StringVar(&job.Name, "name", "", "`name` of the application (default: the command's)")
+	flags.StringArrayVar(&job.Files, "file", nil, "put a `path[#name]` in each container's folder (repeatable)")
+	flags.StringArrayVar(&job.Archives, "archive", nil, "unpack a zip, jar, tar or tgz at `path[#name]` there (repeatable)")
+	flags.StringArrayVar(&job.Env, "env", nil, "set `NAME=value` for the command (repeatable)")
+	flags.StringVar(&job.StagingDir, "staging-dir", os.TempDir(), "`folder` that every node sees under the same path")
+	config := addConfigFlags(command)
+
+	command.RunE = func(*cobra.Command, []string) error {
+		ctx, done := untilSignal()
+		defer done()
+		// A closed pipe must come back as an error, so that the application is killed first.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		code, err := runJob(ctx, job, config)
+		if stop, ok := errors.AsType[interrupted](context.Cause(ctx)); ok && err != nil {
+			return exit{exitcode.OfSignal(stop.signal), err}
+		}
+		if errors.Is(err, syscall.EPIPE) {
+			return exit{code: exitcode.OfSignal(syscall.SIGPIPE)}
+		}
+		if err != nil {
+			return err
+		}
+		return exit{code: code}
+	}
+	return command
+}
+
+func checkJob(job run.Job) error {
+	switch {
+	case len(job.Command) == 0:
+		return errors.New("no command to run; put it after --")
+	case job.Count < 1 || job.Count > run.MaxCount:
+		return fmt.Errorf("-n is from 1 to %d, not %d", run.MaxCount, job.Count)
+	case job.Size.VCores < 1:
+		return fmt.Errorf("--vcores is at least 1, not %d", job.Size.VCores)
+	}
+	for _, entry := range job.Env {
+		if strings.Index(entry, "=") < 1 {
+			return fmt.Errorf("--env %q is not NAME=value", entry)
+		}
+	}
+	return nil
+}
+
+func runJob(ctx context.Context, job run.Job, flags *configFlags) (code int, err error) {
+	options := client.Options{ConfDir: conf.FindDir(flags.dir), Overrides: flags.overrides}
+	if options.ConfDir == "" && !conf.NamesManager(flags.overrides) {
+		log := (&logLevel{slog.LevelWarn}).logger()
+		var local *daemon.Local
+		if local, err = daemon.StartLocal(1, flags.overrides, log); err != nil {
+			return 0, err
+		}
+		defer func() { err = errors.Join(err, local.Stop()) }()
+		logWarnings(log, local.Warnings)
+		options = client.Options{ConfDir: local.ConfDir}
+	}
+	cluster, err := client.New(options)
+	if err != nil {
+		return 0, err
+	}
+	defer cluster.Close()
+	return run.Submit(ctx, cluster, job, run.NewScreen(os.Stdout, os.Stderr, job.Count))
+}
+
+// runParts are what "spindle run" starts in its containers.
+func runParts() []*cobra.Command {
+	return []*cobra.Command{
+		{Use: run.MasterCommand, Hidden: true, RunE: func(command *cobra.Command, _ []string) error {
+			return run.Master(command.Context())
+		}},
+		{Use: run.TaskCommand, Hidden: true, RunE: func(command *cobra.Command, _ []string) error {
+			code, err := run.Task(command.Context())
+			if err != nil {
+				return exit{run.ExitTaskBroken, err}
+			}
+			return exit{code: code}
+		}},
+	}
+}
