@@ -1,0 +1,167 @@
+import java.nio.ByteBuffer;
+import java.nio.file.*;
+import java.util.*;
+import java.util.concurrent.Callable;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.*;
+import org.apache.hadoop.yarn.api.records.*;
+import org.apache.hadoop.yarn.client.api.YarnClient;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.util.Records;
+
+/** What every case has: a client, a folder, assertions, and applications that are killed when it ends. */
+abstract class Cases implements AutoCloseable {
+  static boolean onHadoop;
+  static final Configuration conf = new YarnConfiguration();
+  static final YarnClient yarn = newClient();
+  Path dir;
+  final List<ApplicationId> submitted = new ArrayList<>();
+
+  static YarnClient newClient() {
+    conf.setInt(YarnConfiguration.YARN_CLIENT_APPLICATION_CLIENT_PROTOCOL_POLL_INTERVAL_MS, 10);
+    YarnClient client = YarnClient.createYarnClient();
+    client.init(conf);
+    client.start();
+    return client;
+  }
+
+  @Override
+  public void close() throws Exception {
+    for (ApplicationReport app : yarn.getApplications()) {
+      if (submitted.contains(app.getApplicationId())) yarn.killApplication(app.getApplicationId());
+    }
+    await("the cluster to empty", () ->
+        yarn.getNodeReports(NodeState.RUNNING).stream().allMatch(node -> node.getNumContainers() == 0));
+  }
+
+  interface Step { void run() throws Exception; }
+
+  static void same(Object got, Object want) {
+    if (!String.valueOf(got).equals(String.valueOf(want))) throw new AssertionError("got " + got + ", want " + want);
+  }
+
+  static void holds(boolean condition, Object what) {
+    if (!condition) throw new AssertionError(what);
+  }
+
+  static void has(String text, String... parts) {
+    for (String part : parts) holds(text.contains(part), "\"" + part + "\" is not in: " + text);
+  }
+
+  static void is(Throwable thrown, Class<?> type, String... parts) {
+    if (thrown == null || thrown.getClass() != type) throw new AssertionError("want " + type.getName(), thrown);
+    has(thrown.getMessage(), parts);
+  }
+
+  static Throwable thrown(Step step) {
+    try {
+      step.run();
+    } catch (Exception e) {
+      return e;
+    }
+    throw new AssertionError("nothing was thrown");
+  }
+
+  static void fails(Step step, Class<?> type, String... parts) { is(thrown(step), type, parts); }
+
+  /** Waits for a value that is neither null nor false. */
+  static <T> T await(String what, Callable<T> poll) throws Exception {
+    for (long end = System.nanoTime() + 60_000_000_000L; System.nanoTime() < end; Thread.sleep(20)) {
+      T value = poll.call();
+      if (value != null && !value.equals(false)) return value;
+    }
+    throw new AssertionError("gave up waiting for " + what);
+  }
+
+  static ContainerLaunchContext launch(String command) {
+    return ContainerLaunchContext.newInstance(new HashMap<>(), new HashMap<>(), List.of(command), null, null, null);
+  }
+
+  /** An application whose master runs the command, or is unmanaged if there is none. */
+  static ApplicationSubmissionContext app(String command) throws Exception {
+    ApplicationSubmissionContext app = yarn.createApplication().getApplicationSubmissionContext();
+    app.setUnmanagedAM(command == null);
+    app.setAMContainerSpec(command == null ? Records.newRecord(ContainerLaunchContext.class) : launch(command));
+    app.setResource(Resource.newInstance(128, 1));
+    return app;
+  }
+
+  /** An application whose master's container only leaves its tokens and pid in dir, so that the case can play the master. */
+  ApplicationSubmissionContext proxiedApp() throws Exception {
+    String own = dir + "/$CONTAINER_ID";
+    return app("env >" + own + ".env; cp container_tokens " + own + ".tokens; echo $JVM_PID >" + own + ".pid; exec sleep 600");
+  }
+
+  ApplicationId submit(ApplicationSubmissionContext app) throws Exception {
+    submitted.add(yarn.submitApplication(app));
+    return app.getApplicationId();
+  }
+
+  static ApplicationReport report(ApplicationId id) throws Exception { return yarn.getApplicationReport(id); }
+
+  static ApplicationReport awaitState(ApplicationId id, YarnApplicationState state) throws Exception {
+    return await(id + " to be " + state, () -> {
+      ApplicationReport report = report(id);
+      return report.getYarnApplicationState() == state ? report : null;
+    });
+  }
+
+  static ApplicationAttemptId awaitLaunched(ApplicationId id, int number) throws Exception {
+    return await("attempt " + number + " to be launched", () -> yarn.getApplicationAttempts(id).stream()
+        .filter(a -> a.getYarnApplicationAttemptState() == YarnApplicationAttemptState.LAUNCHED)
+        .map(ApplicationAttemptReport::getApplicationAttemptId).filter(a -> a.getAttemptId() == number).findAny().orElse(null));
+  }
+
+  /** The master of an unmanaged application, not yet registered. */
+  Master unmanaged(ApplicationSubmissionContext app) throws Exception {
+    ApplicationAttemptId attempt = awaitLaunched(submit(app), 1);
+    return new Master(attempt, yarn.getAMRMToken(app.getApplicationId()));
+  }
+
+  Master master() throws Exception { return unmanaged(app(null)).registered(); }
+
+  /** The master of an attempt of a proxiedApp, not yet registered. */
+  Master takeOver(ApplicationId id, int number) throws Exception {
+    ApplicationAttemptId attempt = awaitLaunched(id, number);
+    ContainerId container = ContainerId.newContainerId(attempt, 1);
+    long pid = pidIn(container + ".pid");
+    Credentials credentials = Credentials.readTokenStorageFile(dir.resolve(container + ".tokens").toFile(), conf);
+    Master master = new Master(attempt, credentials.getAllTokens().iterator().next());
+    master.pid = pid;
+    return master;
+  }
+
+  String awaitFile(String name) throws Exception {
+    Path file = dir.resolve(name);
+    return await(name, () -> Files.exists(file) && Files.readString(file).endsWith("\n") ? Files.readString(file) : null);
+  }
+
+  long pidIn(String name) throws Exception { return Long.parseLong(awaitFile(name).trim()); }
+
+  static boolean alive(long pid) {
+    try {
+      return !Files.readString(Path.of("/proc/" + pid + "/stat")).contains(") Z ");
+    } catch (java.io.IOException gone) {
+      return false;
+    }
+  }
+
+  static void awaitDead(long pid) throws Exception { await("process " + pid + " to end", () -> !alive(pid)); }
+
+  static void kill(long pid) { ProcessHandle.of(pid).orElseThrow().destroyForcibly(); }
+
+  /** A command that runs the script from a file, so that bash reads it only once. */
+  ContainerLaunchContext script(String text) throws Exception {
+    return launch("exec bash " + Files.writeString(Files.createTempFile(dir, "", ".sh"), "DIR=" + dir + "\n" + text));
+  }
+
+  static byte[] bytes(ByteBuffer buffer) {
+    byte[] bytes = new byte[buffer.remaining()];
+    buffer.duplicate().get(bytes);
+    return bytes;
+  }
+
+  static <T> T as(UserGroupInformation user, Callable<T> action) throws Exception {
+    return user.doAs((java.security.PrivilegedExceptionAction<T>) action::call);
+  }
+}

@@ -1,0 +1,124 @@
+import java.nio.ByteBuffer;
+import java.nio.file.*;
+import java.util.*;
+import org.apache.hadoop.yarn.api.protocolrecords.*;
+import org.apache.hadoop.yarn.api.records.*;
+import org.apache.hadoop.yarn.exceptions.*;
+import org.apache.hadoop.yarn.server.api.*;
+import org.apache.hadoop.yarn.server.api.protocolrecords.*;
+import org.apache.hadoop.yarn.server.api.records.*;
+
+/** A resource manager with no real nodes, which loses a node after 3 seconds and remembers 3 applications. */
+public class NodeCases extends Cases {
+  /** A node that exists only on the tracker protocol. Nothing listens on its port. */
+  private class Node implements AutoCloseable {
+    final ResourceTracker rm = ServerRMProxy.createRMProxy(conf, ResourceTracker.class);
+    final NodeId id;
+    final RegisterNodeManagerResponse registration;
+    final List<ContainerId> forgotten = new ArrayList<>();
+    List<ContainerStatus> containers = List.of();
+    String illness;
+    int responseId;
+
+    Node(int port, int memory) throws Exception {
+      id = NodeId.newInstance("localhost", port);
+      registration = rm.registerNodeManager(RegisterNodeManagerRequest.newInstance(id, 80, Resource.newInstance(memory, 4), "3.5.0", null, null));
+    }
+
+    NodeHeartbeatResponse beat() throws Exception {
+      NodeHealthStatus health = NodeHealthStatus.newInstance(illness == null, illness == null ? "" : illness, 1);
+      NodeHeartbeatResponse response = rm.nodeHeartbeat(NodeHeartbeatRequest.newInstance(
+          NodeStatus.newInstance(id, responseId, containers, List.of(), health, null, null, List.of()),
+          registration.getContainerTokenMasterKey(), registration.getNMTokenMasterKey(), null));
+      responseId = response.getResponseId();
+      forgotten.addAll(response.getContainersToBeRemovedFromNM());
+      return response;
+    }
+
+    Container grant(Master master) throws Exception {
+      master.allocate(master.ask(128, 1));
+      await("a container", () -> beat() != null && master.allocate() != null && !master.granted.isEmpty());
+      return master.granted.remove(0);
+    }
+
+    void awaitState(NodeState state) throws Exception {
+      await(id + " to be " + state, () -> yarn.getNodeReports(state).stream().anyMatch(n -> n.getNodeId().equals(id)));
+    }
+
+    @Override
+    public void close() throws Exception { rm.unRegisterNodeManager(UnRegisterNodeManagerRequest.newInstance(id)); }
+  }
+
+  public void aNodeHasYetToRegister() throws Exception {
+    ApplicationId id = submit(app("true"));
+    same(report(id).getYarnApplicationState(), "ACCEPTED");
+    if (!onHadoop) has(report(id).getDiagnostics(), "no node has registered", conf.get("yarn.resourcemanager.resource-tracker.address"));
+    yarn.killApplication(id);
+    same(report(id).getYarnApplicationState(), "KILLED");
+  }
+
+  public void boundedHistory() throws Exception {
+    for (int i = 0; i < 5; i++) yarn.killApplication(submit(app(null)));
+    await("old applications to go", () -> yarn.getApplications().size() == 3);
+    fails(() -> report(submitted.get(1)), ApplicationNotFoundException.class);
+    report(submitted.get(2));
+  }
+
+  public void completionsAreKeptUntilConfirmed() throws Exception {
+    try (Node node = new Node(1, 4096)) {
+      Master master = master();
+      Container container = node.grant(master);
+      node.containers = List.of(ContainerStatus.newInstance(container.getId(), ContainerState.COMPLETE, "done", 5));
+      node.beat();
+      same(master.awaitEnd(container).getExitStatus(), 5);
+      for (int i = 0; i < 5; i++, Thread.sleep(20)) node.beat();
+      same(node.forgotten, List.of());
+      master.allocate();
+      await("the acknowledgement", () -> node.beat() != null && node.forgotten.contains(container.getId()));
+      same(master.completed.size(), 1);
+    }
+  }
+
+  public void failedLaunch() throws Exception {
+    try (Node node = new Node(2, 4096)) {
+      ApplicationId id = submit(app("true"));
+      await("the failure", () -> node.beat() != null && report(id).getYarnApplicationState() == YarnApplicationState.FAILED);
+      has(report(id).getDiagnostics().toLowerCase(), "error launching", "connection refused", "failed 2 times");
+    }
+  }
+
+  public void lostNode() throws Exception {
+    Node node = new Node(3, 4096);
+    Master master = master();
+    ContainerStatus status = master.awaitEnd(node.grant(master));
+    same(status.getExitStatus(), -100);
+    has(status.getDiagnostics(), "*lost* node");
+    node.awaitState(NodeState.LOST);
+    await("the update", () -> master.allocate() != null && master.updatedNodes.stream().anyMatch(n -> n.getNodeState() == NodeState.LOST));
+    same(node.beat().getNodeAction(), "RESYNC");
+  }
+
+  public void tooSmallANode() throws Exception {
+    RegisterNodeManagerResponse refusal = new Node(4, 64).registration;
+    same(refusal.getNodeAction(), "SHUTDOWN");
+    has(refusal.getDiagnosticsMessage(), "minimum allocations");
+  }
+
+  public void unhealthyNode() throws Exception {
+    try (Node node = new Node(5, 4096)) {
+      Master master = master();
+      Container container = node.grant(master);
+      node.illness = "its disk is on fire";
+      node.beat();
+      node.awaitState(NodeState.UNHEALTHY);
+      same(master.awaitEnd(container).getExitStatus(), -100);
+      ApplicationId waiting = submit(app("true"));
+      if (!onHadoop) has(report(waiting).getDiagnostics(), "every node is unhealthy", "its disk is on fire");
+      yarn.killApplication(waiting);
+      node.illness = null;
+      node.grant(master);
+      master.settle();
+      same(master.updatedNodes.stream().map(NodeReport::getNodeUpdateType).skip(master.updatedNodes.size() - 2).toList(), "[NODE_UNUSABLE, NODE_USABLE]");
+    }
+  }
+}

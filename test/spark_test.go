@@ -1,0 +1,89 @@
+//go:build peers
+
+package test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// sparkSums is the sum of 3n+1 over n below 1000, by n mod 3.
+const sparkSums = "[(0, 500833), (1, 498834), (2, 499833)]"
+
+// sparkArgs gives the arguments of spark-submit for testdata/spark_job.py, and the file that takes its result.
+func sparkArgs(t *testing.T, mode string) (args []string, result string) {
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "inner", "offset.txt"), "1")
+	must(t, exec.Command("tar", "-C", dir, "-czf", filepath.Join(dir, "bundle.tgz"), "inner").Run())
+	job, err := filepath.Abs("testdata/spark_job.py")
+	must(t, err)
+	return []string{
+		"--files", write(t, filepath.Join(dir, "factor.txt"), "3"), "--archives", dir + "/bundle.tgz#bundle", job, mode, dir,
+	}, filepath.Join(dir, "result")
+}
+
+func (c *cluster) sparkSubmit(t *testing.T, deployMode string, args []string) *process {
+	command := []string{peer(t, "spark/bin/spark-submit"), "--master", "yarn", "--deploy-mode", deployMode}
+	for _, setting := range []string{
+		"spark.yarn.jars=local:" + peer(t, "spark/jars/*"), "spark.yarn.stagingDir=file://" + t.TempDir(),
+		"spark.yarn.maxAppAttempts=1", "spark.yarn.report.interval=200ms", "spark.ui.enabled=false",
+		// Each executor takes over half a node, and the job waits for both.
+		"spark.executor.instances=2", "spark.executor.memory=4g", "spark.scheduler.minRegisteredResourcesRatio=1",
+		"spark.scheduler.maxRegisteredResourcesWaitingTime=200s",
+		"spark.driver.extraJavaOptions=" + quickJVM, "spark.executor.extraJavaOptions=" + quickJVM, "spark.yarn.am.extraJavaOptions=" + quickJVM,
+	} {
+		command = append(command, "--conf", setting)
+	}
+	env := append(c.env(), "SPARK_HOME="+peer(t, "spark"), "SPARK_LOCAL_IP=127.0.0.1", "SPARK_SUBMIT_OPTS="+quickJVM)
+	return start(t, env, slices.Concat(command, args)...)
+}
+
+func read(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	must(t, err)
+	return strings.TrimSpace(string(content))
+}
+
+func TestSpark(t *testing.T) {
+	c := startSubject(t, 2, nil)
+	for _, deployMode := range []string{"client", "cluster"} {
+		t.Run(deployMode+" mode", func(t *testing.T) {
+			args, result := sparkArgs(t, "sum")
+			submit := c.sparkSubmit(t, deployMode, args).expect(0)
+			equal(t, read(t, result), sparkSums+" hosts 2 executors 2")
+			equal(t, c.awaitEnd(submit.stderr.String()).FinalStatus, yarn.Succeeded)
+			c.awaitNoContainers()
+		})
+	}
+
+	t.Run("a failing job says why", func(t *testing.T) {
+		args, _ := sparkArgs(t, "fail")
+		report := c.awaitEnd(c.sparkSubmit(t, "cluster", args).expect(1).stderr.String())
+		equal(t, report.FinalStatus, yarn.Failed)
+		contains(t, report.Diagnostics, "User application exited with status 1")
+		c.awaitNoContainers()
+	})
+
+	t.Run("a killed executor is replaced", func(t *testing.T) {
+		args, result := sparkArgs(t, "lose")
+		submit := c.sparkSubmit(t, "client", args).expect(0)
+		equal(t, read(t, result), sparkSums+" hosts 2 executors 3")
+		contains(t, submit.stderr.String(), "Exit status: 137")
+		c.awaitNoContainers()
+	})
+}
+
+func TestSparkOnDev(t *testing.T) {
+	args, result := sparkArgs(t, "sum")
+	tmp := t.TempDir()
+	env := []string{"TMPDIR=" + tmp, "SPARK_HOME=" + peer(t, "spark"), "JAVA_HOME=", "JAVA_TOOL_OPTIONS=" + quickJVM + " -Duser.home=" + tmp}
+	start(t, env, slices.Concat([]string{spindle, "dev", "--", peer(t, "spark/bin/spark-submit"), "--master", "yarn"}, args)...).expect(0)
+	contains(t, read(t, result), sparkSums)
+	leftNothingIn(t, tmp)
+}

@@ -1,0 +1,45 @@
+"""spark_job.py MODE OUT: writes its result into the folder OUT. The modes are sum, fail and lose."""
+import os
+import signal
+import sys
+import time
+
+from pyspark import SparkContext
+
+mode, out = sys.argv[1:]
+
+
+def weigh(number):
+    with open("factor.txt") as factor, open("bundle/inner/offset.txt") as offset:
+        return number % 3, number * int(factor.read()) + int(offset.read())
+
+
+def where(_):
+    time.sleep(0.3)
+    return os.environ["NM_HOST"], os.environ["CONTAINER_ID"]
+
+
+def executors(context):
+    return set(context.parallelize(range(4), 4).map(where).collect())
+
+
+def kill_executor(_):
+    try:
+        os.close(os.open(out + "/killed", os.O_CREAT | os.O_EXCL))
+    except FileExistsError:
+        return
+    os.kill(int(os.environ["JVM_PID"]), signal.SIGKILL)
+    time.sleep(60)
+
+
+with SparkContext() as context:
+    if mode == "fail":
+        raise RuntimeError("the job gave up on purpose")
+    seen = executors(context)
+    if mode == "lose":
+        context.parallelize([0], 1).foreach(kill_executor)
+        while len(seen) < 3:
+            seen |= executors(context)
+    sums = context.parallelize(range(1000), 4).map(weigh).reduceByKey(lambda a, b: a + b, 2).collect()
+    with open(out + "/result", "w") as result:
+        print(sorted(sums), "hosts", len({host for host, _ in seen}), "executors", len(seen), file=result)

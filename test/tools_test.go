@@ -1,0 +1,85 @@
+//go:build peers
+
+package test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// distributedShell runs a command in two containers that each leave a file, and returns the client's log.
+func (c *cluster) distributedShell(t *testing.T) string {
+	marks := t.TempDir()
+	script := write(t, filepath.Join(t.TempDir(), "mark.sh"), "echo $GREETING > "+marks+"/$CONTAINER_ID\n")
+	shell := c.yarn(t, "shell", "-num_containers", "2", "-container_memory", "256", "-master_memory", "512", "-shell_script", script, "-shell_env", "GREETING=hello").expect(0)
+	files, _ := filepath.Glob(marks + "/container_*")
+	equal(t, len(files), 2)
+	for _, file := range files {
+		content, _ := os.ReadFile(file)
+		equal(t, string(content), "hello\n")
+	}
+	return shell.stderr.String()
+}
+
+func TestDistributedShell(t *testing.T) {
+	c := startSubject(t, 2, nil)
+	equal(t, c.awaitEnd(c.distributedShell(t)).FinalStatus, yarn.Succeeded)
+
+	failing := c.yarn(t, "shell", "-master_memory", "512", "-shell_command", "false").expect(2)
+	report := c.awaitEnd(failing.stderr.String())
+	equal(t, report.FinalStatus, yarn.Failed)
+	contains(t, report.Diagnostics, "failed = 1")
+	c.awaitNoContainers()
+}
+
+// These put Hadoop's own code at each end of the protocol between the daemons.
+func TestMixedDaemons(t *testing.T) {
+	for name, daemons := range map[string][2]product{"Hadoop's node": {ours, theirs}, "Hadoop's manager": {theirs, ours}} {
+		t.Run(name, func(t *testing.T) {
+			c := startPeerCluster(t, daemons[0], daemons[1:], nil)
+			c.distributedShell(t)
+			c.awaitNoContainers()
+		})
+	}
+}
+
+func TestYarnCommand(t *testing.T) {
+	c := startSubject(t, 1, nil)
+	job := c.startSleeper()
+	id := appIn(t, job.stdout.String())
+	attempt := yarn.AttemptID{App: id, Number: 1}
+	app, master := id.String(), yarn.ContainerID{Attempt: attempt, Number: 1}.String()
+	prints := func(code int, command string, parts ...string) string {
+		t.Helper()
+		out := c.yarn(t, strings.Fields(command)...).expect(code).stdout.String()
+		contains(t, out, parts...)
+		return out
+	}
+
+	prints(0, "application -list", app, "SPINDLE", "root.default", "RUNNING", "UNDEFINED")
+	prints(0, "application -status "+app, "State : RUNNING", "Application-Name : sh", "MB-seconds", "ExpiryTime : UNLIMITED")
+	prints(0, "applicationattempt -list "+app, attempt.String(), "RUNNING", master, "/proxy/"+app+"/")
+	prints(0, "applicationattempt -status "+attempt.String(), "State : RUNNING", "AMContainer : "+master)
+	prints(0, "container -list "+attempt.String(), "Total number of containers :2", master, "/node/containerlogs/"+master)
+	prints(0, "container -status "+master, "State : RUNNING", "Execution-Type : GUARANTEED")
+	node := regexp.MustCompile(`(\S+:\d+)\s+RUNNING`).FindStringSubmatch(prints(0, "node -list -all -showDetails", "Total Nodes:1", "<memory:640, vCores:2>"))[1]
+	prints(0, "node -status "+node, "Rack : /default-rack", "Containers : 2", "Memory-Used : 640MB", "Memory-Capacity : 8192MB")
+	prints(0, "queue -status default", "State : RUNNING", "Capacity : 100")
+
+	prints(0, "application -kill "+app, "Killing application "+app)
+	contains(t, job.expect(1).stderr.String(), "KILLED", "was killed by user")
+	prints(0, "application -list -appStates KILLED", app)
+	prints(0, "application -kill "+app, "has already finished")
+	prints(255, fmt.Sprintf("application -status application_%d_9999", id.Cluster), "doesn't exist in RM")
+	if !*againstHadoop {
+		refused := c.yarn(t, "application", "-appId", app, "-updateLifetime", "10")
+		<-refused.exited
+		contains(t, refused.stderr.String(), "updateApplicationTimeouts", "not supported")
+	}
+}
