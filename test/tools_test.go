@@ -17,7 +17,7 @@ import (
 func (c *cluster) distributedShell(t *testing.T) string {
 	marks := t.TempDir()
 	script := write(t, filepath.Join(t.TempDir(), "mark.sh"), "echo $GREETING > "+marks+"/$CONTAINER_ID\n")
-	shell := c.yarn(t, "shell", "-num_containers", "2", "-container_memory", "256", "-master_memory", "512", "-shell_script", script, "-shell_env", "GREETING=hello").expect(0)
+	shell := c.yarn(t, "shell", "-num_containers", "2", "-container_memory", "256", "-master_memory", "512", "-shell_command", "bash "+script, "-shell_env", "GREETING=hello").expect(0)
 	files, _ := filepath.Glob(marks + "/container_*")
 	equal(t, len(files), 2)
 	for _, file := range files {

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Everyone, as an entry of a list, matches all.
+// Everyone matches all, as an entry of a list.
 const Everyone = "*"
 
 // Proxy is what one user may do in the name of others.

@@ -46,45 +46,45 @@ Either way every container is ended, and every file deleted, on the way out.`,
 			return err
 		}
 		logWarnings(log, local.Warnings)
-		var outcome exit
 		if len(args) == 0 {
-			outcome = serveUntilSignal(local, signals)
-		} else {
-			outcome = runAgainst(local, args, signals)
+			return errors.Join(serveUntilSignal(local, signals), local.Stop())
 		}
-		outcome.err = errors.Join(outcome.err, local.Stop())
-		return outcome
+		code, err := runAgainst(local, args, signals)
+		return exit{code, errors.Join(err, local.Stop())}
 	}
 	return command
 }
 
-func serveUntilSignal(local *daemon.Local, signals <-chan os.Signal) exit {
+func serveUntilSignal(local *daemon.Local, signals <-chan os.Signal) error {
 	fmt.Fprintln(os.Stderr, "The cluster runs until Ctrl-C. To use it from another shell:")
 	fmt.Printf("export HADOOP_CONF_DIR=%s\n", shellescape.Quote(local.ConfDir))
 	select {
 	case <-signals:
-		return exit{}
+		return nil
 	case err := <-local.Failed():
-		return exit{exitFailure, err}
+		return err
 	}
 }
 
-func runAgainst(local *daemon.Local, args []string, signals <-chan os.Signal) exit {
+func runAgainst(local *daemon.Local, args []string, signals <-chan os.Signal) (int, error) {
 	// Spark would otherwise stage its files in the home folder. Its own settings win over this one.
 	sparkOptions := fmt.Sprintf("-Dspark.yarn.stagingDir=%q %s", "file://"+filepath.Join(local.Dir, "staging"), os.Getenv("SPARK_SUBMIT_OPTS"))
 	command := exec.Command(args[0], args[1:]...)
 	command.Env = append(os.Environ(), "HADOOP_CONF_DIR="+local.ConfDir, "YARN_CONF_DIR="+local.ConfDir, "SPARK_SUBMIT_OPTS="+strings.TrimSpace(sparkOptions))
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := command.Start(); err != nil {
-		return exit{exitcode.OfStartError(err), err}
+		return exitcode.OfStartError(err), err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- command.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		_ = command.Wait()
+		close(exited)
+	}()
 	var failure error
 	for {
 		select {
 		case <-exited:
-			return exit{exitcode.Of(command.ProcessState), failure}
+			return exitcode.Of(command.ProcessState), failure
 		case failure = <-local.Failed():
 			_ = command.Process.Signal(syscall.SIGTERM)
 		case received := <-signals:

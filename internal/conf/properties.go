@@ -82,8 +82,7 @@ func field(property *element, name string) string {
 	if child := property.child(name); child != nil {
 		return string(child.text)
 	}
-	value, _ := property.attr(name)
-	return value
+	return property.attr(name)
 }
 
 func (r *propertyReader) include(e *element) error {
@@ -108,8 +107,8 @@ func (r *propertyReader) include(e *element) error {
 
 // locate looks in the configuration folder, which is Hadoop's class path, and then beside the including file.
 func (r *propertyReader) locate(include *element) (path string, err error) {
-	href, _ := include.attr("href")
-	if href = strings.TrimSpace(href); href == "" {
+	href := strings.TrimSpace(include.attr("href"))
+	if href == "" {
 		return "", include.errorf("an include has no href")
 	}
 	if u, err := url.Parse(href); err == nil && u.Scheme == "file" {

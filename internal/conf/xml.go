@@ -28,13 +28,13 @@ type element struct {
 	children []*element
 }
 
-func (e *element) attr(name string) (string, bool) {
+func (e *element) attr(name string) string {
 	for _, attr := range e.attrs {
 		if strings.EqualFold(attr.Name.Local, name) {
-			return attr.Value, true
+			return attr.Value
 		}
 	}
-	return "", false
+	return ""
 }
 
 // child returns the last child of the name, or nil.
@@ -90,11 +90,12 @@ func parseElements(path string, decoder *xml.Decoder) (*element, error) {
 	for open := []*element{document}; ; {
 		line, _ := decoder.InputPos()
 		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) && len(document.children) == 0 {
+		switch {
+		case errors.Is(err, io.EOF) && len(document.children) == 0:
 			return nil, errors.New("the file holds no XML element")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return document.children[0], nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		switch parent := open[len(open)-1]; token := token.(type) {

@@ -26,7 +26,7 @@ type Location struct {
 // Locate finds the file system of a URL. It does not check that anything is there.
 func Locate(u *url.URL) (Location, error) {
 	if u.Scheme != "" && !strings.EqualFold(u.Scheme, "file") {
-		return Location{}, fmt.Errorf("%s: URLs are not supported by Spindle yet, only file:", u.Scheme)
+		return Location{}, fmt.Errorf("%s:// is not supported by Spindle yet, only file:// is", u.Scheme)
 	}
 	if !path.IsAbs(u.Path) {
 		return Location{}, fmt.Errorf("the path %q is not absolute", u.Path)

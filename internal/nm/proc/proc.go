@@ -22,7 +22,7 @@ const (
 	controlFile = "control"
 	statusFile  = "status"
 
-	// PrelaunchErr, in the log folder, takes whatever the command does not redirect.
+	// PrelaunchErr is the log that takes whatever the command does not redirect.
 	PrelaunchErr = "prelaunch.err"
 	prelaunchOut = "prelaunch.out"
 )

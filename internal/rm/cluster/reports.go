@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
@@ -189,18 +190,24 @@ func (c *Cluster) Queue(query msg.QueueQuery) (yarn.QueueReport, bool) {
 	if queue == nil {
 		return yarn.QueueReport{}, false
 	}
-	return c.queueReport(queue, query.Children, query.Recursive), true
+	depth := 0
+	if query.Children && query.Recursive {
+		depth = math.MaxInt
+	} else if query.Children {
+		depth = 1
+	}
+	return c.queueReport(queue, depth), true
 }
 
-func (c *Cluster) queueReport(queue *sched.Queue, children, recursive bool) yarn.QueueReport {
+func (c *Cluster) queueReport(queue *sched.Queue, depth int) yarn.QueueReport {
 	r := yarn.QueueReport{
 		Name: queue.Spec.Name, Path: queue.Path, Stopped: queue.Spec.Stopped,
 		Capacity: float32(queue.Capacity()), MaxCapacity: float32(queue.Spec.Max),
 		UsedCapacity: float32(c.sched.OfGuarantee(queue.Used(), queue)),
 	}
-	if children {
+	if depth > 0 {
 		for _, child := range queue.Children {
-			r.Children = append(r.Children, c.queueReport(child, recursive, recursive))
+			r.Children = append(r.Children, c.queueReport(child, depth-1))
 		}
 	}
 	return r

@@ -82,7 +82,7 @@ func reap(leader int, exit chan<- int, allGone chan<- struct{}) {
 		}
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, options|syscall.WALL, nil)
-		if err == syscall.ECHILD { //nolint:errorlint // A bare Errno.
+		if err == syscall.ECHILD {
 			close(allGone)
 		}
 		if ended {
@@ -90,7 +90,7 @@ func reap(leader int, exit chan<- int, allGone chan<- struct{}) {
 			ended = false
 		}
 		switch {
-		case err == syscall.ECHILD: //nolint:errorlint // A bare Errno.
+		case err == syscall.ECHILD:
 			return
 		case pid == leader && status.Signaled():
 			code, ended, leader = 128+int(status.Signal()), true, -2
@@ -103,7 +103,7 @@ func reap(leader int, exit chan<- int, allGone chan<- struct{}) {
 func awaitStop(stop chan<- struct{}) {
 	var b [1]byte
 	for {
-		if _, err := syscall.Read(controlFD, b[:]); err != syscall.EINTR { //nolint:errorlint // A bare Errno.
+		if _, err := syscall.Read(controlFD, b[:]); err != syscall.EINTR {
 			close(stop)
 			return
 		}

@@ -1,0 +1,217 @@
+version: "2"
+
+run:
+  build-tags: [peers]
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, forbidigo, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam]
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path-except: internal/(acl|rm/sched|rm/cluster)/
+      - linters: [forbidigo]
+        path: _test\.go
+  settings:
+    errcheck:
+      exclude-functions: [syscall.Close]
+    staticcheck:
+      # Some messages keep the capitals of Hadoop's, which tools look for.
+      checks: [all, -ST1005, -ST1003, -ST1000]
+    misspell:
+      ignore-rules: [spelt, spoilt]
+    revive:
+      rules:
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: package-comments
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T"}]
+        - name: error-return
+        - name: indent-error-flow
+        - name: var-naming
+    forbidigo:
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: a pure package is told the time
+    # The import table of docs/architecture.md. Each rule denies the module, and allows parts of it back.
+    depguard:
+      rules:
+        yarn:
+          files: ["**/yarn/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        msg:
+          files: ["**/internal/msg/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+        client:
+          files: ["**/client/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/conf
+            - github.com/spindle-yarn/spindle/internal/wire$
+            - github.com/spindle-yarn/spindle/internal/wire/hrpc
+            - github.com/spindle-yarn/spindle/internal/wire/token
+            - github.com/spindle-yarn/spindle/internal/dfs
+        main:
+          files: ["**/cmd/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/cli
+        cli:
+          files: ["**/internal/cli/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/daemon
+            - github.com/spindle-yarn/spindle/client
+            - github.com/spindle-yarn/spindle/internal/conf
+            - github.com/spindle-yarn/spindle/internal/run
+            - github.com/spindle-yarn/spindle/internal/exitcode
+        run:
+          files: ["**/internal/run/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/client
+            - github.com/spindle-yarn/spindle/internal/exitcode
+        daemon:
+          files: ["**/internal/daemon/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/rm$
+            - github.com/spindle-yarn/spindle/internal/nm$
+            - github.com/spindle-yarn/spindle/internal/web
+            - github.com/spindle-yarn/spindle/internal/conf
+        conf:
+          files: ["**/internal/conf/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/acl
+            - github.com/spindle-yarn/spindle/internal/rm/sched
+            - github.com/spindle-yarn/spindle/internal/rm/cluster
+        acl:
+          files: ["**/internal/acl/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+        wire:
+          files: ["**/internal/wire/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/wire/
+        hrpc:
+          files: ["**/internal/wire/hrpc/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/wire/pb
+            - github.com/spindle-yarn/spindle/internal/wire/sasl
+        token:
+          files: ["**/internal/wire/{token,sasl,pb}/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/wire/pb
+        rm:
+          files: ["**/internal/rm/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/rm/
+            - github.com/spindle-yarn/spindle/internal/conf
+            - github.com/spindle-yarn/spindle/internal/acl
+            - github.com/spindle-yarn/spindle/internal/wire$
+            - github.com/spindle-yarn/spindle/internal/wire/hrpc
+            - github.com/spindle-yarn/spindle/internal/wire/token
+            - github.com/spindle-yarn/spindle/internal/dfs
+        cluster:
+          files: ["**/internal/rm/cluster/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/rm/sched
+            - github.com/spindle-yarn/spindle/internal/acl
+        sched:
+          files: ["**/internal/rm/sched/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+        nm:
+          files: ["**/internal/nm/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/nm/
+            - github.com/spindle-yarn/spindle/internal/conf
+            - github.com/spindle-yarn/spindle/internal/acl
+            - github.com/spindle-yarn/spindle/internal/wire$
+            - github.com/spindle-yarn/spindle/internal/wire/hrpc
+            - github.com/spindle-yarn/spindle/internal/wire/token
+            - github.com/spindle-yarn/spindle/internal/dfs
+        nm-parts:
+          files: ["**/internal/nm/{localize,proc}/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/nm/proc/supervisor
+            - github.com/spindle-yarn/spindle/internal/dfs
+            - github.com/spindle-yarn/spindle/internal/exitcode
+        leaves:
+          files: ["**/internal/{dfs,web,exitcode}/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+        supervisor:
+          files: ["**/internal/nm/proc/supervisor/*.go", "!$test"]
+          list-mode: strict
+          allow: [strconv$, syscall$, time$]
+        pure:
+          files: ["**/internal/{acl,rm/sched,rm/cluster}/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: os}, {pkg: sync}, {pkg: context}, {pkg: log}, {pkg: math/rand}, {pkg: crypto/rand}]

@@ -1,0 +1,145 @@
+package nm
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire"
+	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
+	"github.com/spindle-yarn/spindle/internal/wire/token"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// rig is a node under a resource manager whose every registration the test answers by hand.
+type rig struct {
+	t             *testing.T
+	key           msg.MasterKey
+	node          yarn.NodeID
+	master        wire.ContainerStub
+	stopNode      func()
+	registrations chan msg.NodeRegistration
+	issuers       chan int64
+	restarts      chan struct{}
+}
+
+var attempt = yarn.AttemptID{App: yarn.AppID{Cluster: 1, Number: 1}, Number: 1}
+
+func (r *rig) RegisterNode(registration msg.NodeRegistration) msg.NodeRegistered {
+	r.registrations <- registration
+	return msg.NodeRegistered{Issuer: <-r.issuers, Keys: msg.NodeKeys{Container: &r.key, Node: &r.key}}
+}
+
+func (r *rig) Heartbeat(msg.Heartbeat) msg.NodeCommands {
+	select {
+	case <-r.restarts:
+		return msg.NodeCommands{Action: msg.RegisterAgain}
+	default:
+		return msg.NodeCommands{Interval: 10 * time.Millisecond}
+	}
+}
+
+func (*rig) UnregisterNode(yarn.NodeID) {}
+
+func newRig(t *testing.T, killDelay time.Duration) *rig {
+	listen := func() (net.Listener, int) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return listener, listener.Addr().(*net.TCPAddr).Port
+	}
+	tracker, trackerPort := listen()
+	containers, port := listen()
+	r := &rig{
+		t: t, key: msg.MasterKey{ID: -5, Secret: []byte("key")}, node: yarn.NodeID{Host: "127.0.0.1", Port: int32(port)},
+		registrations: make(chan msg.NodeRegistration, 1), issuers: make(chan int64), restarts: make(chan struct{}),
+	}
+	raw, _ := conf.Load("", conf.NodeKeys(t.TempDir()))
+	config, _ := raw.NodeManager()
+	config.Tracker, config.Disks.MaxUsePercent, config.KillDelay = conf.Endpoint{Host: "127.0.0.1", Port: trackerPort}, 100, killDelay
+	log := slog.New(slog.DiscardHandler)
+
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() {
+		wire.NewTrackerServer(r, wire.ServerOptions{MaxFrame: 1 << 20, Log: log}).Serve(t.Context(), tracker)
+	})
+	running.Go(func() { _ = Serve(ctx, config, Options{ID: r.node, Listener: containers, Tied: true, Log: log}) })
+	r.stopNode, r.master = stop, wire.DialNode(r.node, token.ForNode(r.key, msg.NodeAccess{Attempt: attempt, Node: r.node}, ""), hrpc.Timing{})
+	<-r.registrations
+	r.issuers <- 1
+	return r
+}
+
+func (r *rig) start(number, issuer int64, user, command string) error {
+	grant := msg.Grant{ID: yarn.ContainerID{Attempt: attempt, Number: number}, Node: r.node.String(), User: user, Issuer: issuer, Expires: time.Now().Add(time.Hour)}
+	return r.master.Start(r.t.Context(), token.ForContainer(r.key, grant, ""), yarn.LaunchSpec{Command: []string{command}})
+}
+
+func TestAStartThatRacesARegistrationIsReportedOrRefused(t *testing.T) {
+	r := newRig(t, 0)
+	if err := r.start(1, 1, "u", "sleep 600"); err != nil {
+		t.Fatal(err)
+	}
+	r.restarts <- struct{}{}
+	if listed := (<-r.registrations).Containers; len(listed) != 1 || listed[0].ID.Number != 1 {
+		t.Errorf("the registration lists %v", listed)
+	}
+	if err := r.start(2, 1, "u", "true"); !errors.Is(err, yarn.ErrNodeNotReady) {
+		t.Errorf("during the registration: %v", err)
+	}
+	r.issuers <- 2
+	if err := r.start(2, 1, "u", "true"); !errors.Is(err, yarn.ErrInvalidContainer) {
+		t.Errorf("with the old manager's token: %v", err)
+	}
+	if err := r.start(2, 2, "u", "true"); err != nil {
+		t.Errorf("with the new manager's token: %v", err)
+	}
+}
+
+func TestAStoppingNodeRefusesStarts(t *testing.T) {
+	r, dir := newRig(t, time.Minute), t.TempDir()
+	await := func(name string) {
+		for _, err := os.Stat(filepath.Join(dir, name)); err != nil; _, err = os.Stat(filepath.Join(dir, name)) {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	if err := r.start(1, 1, "u", "cd "+dir+"; trap 'echo >asked' TERM; echo >ready; while [ -e ready ]; do sleep 0.01; done"); err != nil {
+		t.Fatal(err)
+	}
+	await("ready")
+	r.stopNode()
+	await("asked")
+	if err := r.start(2, 1, "u", "true"); err == nil || !strings.Contains(err.Error(), "shutting down") {
+		t.Errorf("got %v", err)
+	}
+	_ = os.Remove(filepath.Join(dir, "ready"))
+}
+
+func TestAUserNameCannotLeaveTheUserCache(t *testing.T) {
+	r := newRig(t, 0)
+	for _, user := range []string{"..", "../x", "/x", ".", ""} {
+		if err := r.start(1, 1, user, "true"); err == nil || !strings.Contains(err.Error(), "cannot name a folder") {
+			t.Errorf("%q: %v", user, err)
+		}
+	}
+}
+
+func TestAFullDiskNamesItsKey(t *testing.T) {
+	dir := t.TempDir()
+	health := checkDisks(conf.NodeManager{LocalDirs: []string{dir}, LogDirs: []string{dir}, Disks: conf.DiskCheck{Interval: 1, MaxUsePercent: -1}}).health
+	if health.Healthy || !strings.Contains(health.Report, dir) || !strings.Contains(health.Report, "max-disk-utilization-per-disk-percentage") {
+		t.Errorf("got %+v", health)
+	}
+}
