@@ -127,6 +127,12 @@ func (s *submitter) follow(ctx context.Context, conn net.Conn) (result, error) {
 		return outcome == nil && printing == nil
 	})
 	switch {
+	case outcome != nil && outcome.Problem != "":
+		// A master whose application was killed under it knows only that its calls fail.
+		if report, err := s.cluster.Report(ctx, s.id); err == nil && report.State > yarn.AppFinished {
+			return result{}, endedEarly(report)
+		}
+		return *outcome, nil
 	case outcome != nil:
 		return *outcome, nil
 	case printing != nil:

@@ -47,6 +47,6 @@ public class DeadlineCases extends Cases {
     again.responseId = master.responseId;
     again.allocate();
     fails(() -> new Master(master.attempt, firstToken).allocate(), org.apache.hadoop.security.token.SecretManager.InvalidToken.class);
-    fails(() -> master.status(early), org.apache.hadoop.security.token.SecretManager.InvalidToken.class);
+    fails(() -> master.status(early), onHadoop ? javax.security.sasl.SaslException.class : org.apache.hadoop.security.token.SecretManager.InvalidToken.class);
   }
 }
