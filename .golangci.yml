@@ -83,6 +83,7 @@ linters:
             - github.com/spindle-yarn/spindle/client
             - github.com/spindle-yarn/spindle/internal/conf
             - github.com/spindle-yarn/spindle/internal/run
+            - github.com/spindle-yarn/spindle/internal/check
             - github.com/spindle-yarn/spindle/internal/exitcode
         run:
           files: ["**/internal/run/*.go", "!$test"]
@@ -93,6 +94,18 @@ linters:
             - github.com/spindle-yarn/spindle/internal/msg
             - github.com/spindle-yarn/spindle/client
             - github.com/spindle-yarn/spindle/internal/exitcode
+        check:
+          files: ["**/internal/check/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/spindle-yarn/spindle}]
+          allow:
+            - github.com/spindle-yarn/spindle/yarn
+            - github.com/spindle-yarn/spindle/internal/msg
+            - github.com/spindle-yarn/spindle/internal/conf
+            - github.com/spindle-yarn/spindle/internal/rm/cluster
+            - github.com/spindle-yarn/spindle/internal/rm/sched
+            - github.com/spindle-yarn/spindle/internal/wire$
+            - github.com/spindle-yarn/spindle/internal/wire/hrpc
         daemon:
           files: ["**/internal/daemon/*.go", "!$test"]
           list-mode: lax
@@ -174,6 +187,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/spindle-yarn/spindle}]
           allow:
+            - github.com/spindle-yarn/spindle/internal/acl
             - github.com/spindle-yarn/spindle/yarn
             - github.com/spindle-yarn/spindle/internal/msg
         nm:

@@ -104,3 +104,16 @@ func untilDone(ctx context.Context, call func() (done bool, err error)) error {
 		}
 	}
 }
+
+// Why says in words, for people, what an application waits for. Hadoop has only its diagnostics to give.
+func (c *Client) Why(ctx context.Context, id yarn.AppID) (string, error) {
+	text, err := c.manager.Why(ctx, id)
+	if !errors.Is(err, yarn.ErrNotEnabled) {
+		return text, c.explain(err)
+	}
+	report, err := c.Report(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%v is %v in queue %s. This resource manager is not Spindle, and says only this:\n%s", id, report.State, report.Queue, report.Diagnostics), nil
+}

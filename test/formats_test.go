@@ -37,10 +37,12 @@ func TestProtosMatchHadoops(t *testing.T) {
 		eachType(file, func(d protoreflect.Descriptor) { c.hadoop[plainName(d)] = d })
 		return true
 	})
-	protoregistry.GlobalFiles.RangeFilesByPackage("spindle", func(file protoreflect.FileDescriptor) bool {
-		eachType(file, c.compare)
-		return true
-	})
+	for _, name := range []protoreflect.FullName{"spindle", "spindle.admin"} {
+		protoregistry.GlobalFiles.RangeFilesByPackage(name, func(file protoreflect.FileDescriptor) bool {
+			eachType(file, c.compare)
+			return true
+		})
+	}
 	if c.fields < 300 {
 		t.Errorf("only %d fields were compared", c.fields)
 	}
@@ -158,6 +160,6 @@ func settingsOf(t *testing.T, dir string) string {
 	must(t, err)
 	node, err := raw.NodeManager()
 	must(t, err)
-	node.ConfDir = ""
+	node.ConfDir, manager.Source = "", nil
 	return regexp.MustCompile(`Source:[^}]*`).ReplaceAllString(fmt.Sprintf("%+v\n%+v", manager, node), "")
 }

@@ -3,6 +3,7 @@ package yarn
 import (
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // AppID names an application.
@@ -53,4 +54,16 @@ type NodeID struct {
 
 func (id NodeID) String() string {
 	return id.Host + ":" + strconv.Itoa(int(id.Port))
+}
+
+// ParseAppID reads an id such as application_1700000000000_0007.
+func ParseAppID(text string) (AppID, error) {
+	if parts := strings.Split(strings.TrimSpace(text), "_"); len(parts) == 3 && strings.EqualFold(parts[0], "application") {
+		cluster, badCluster := strconv.ParseUint(parts[1], 10, 63)
+		number, badNumber := strconv.ParseUint(parts[2], 10, 31)
+		if badCluster == nil && badNumber == nil {
+			return AppID{Cluster: int64(cluster), Number: int32(number)}, nil
+		}
+	}
+	return AppID{}, fmt.Errorf("%q is not an application id such as application_1700000000000_0007", text)
 }

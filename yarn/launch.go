@@ -14,6 +14,8 @@ type Submission struct {
 	Priority int32
 	// Label is the node label expression of asks that name none.
 	Label string
+	// Lifetime, if positive, is how long after its submission the application is killed.
+	Lifetime time.Duration
 
 	// Master is the command that becomes the application's master.
 	Master     LaunchSpec

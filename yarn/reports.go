@@ -11,6 +11,8 @@ type AppReport struct {
 	Queue    string
 	Tags     []string
 	Priority int32
+	// Label and MasterLabel are the partitions that were asked for, if any.
+	Label, MasterLabel string
 
 	State       AppState
 	FinalStatus FinalStatus
@@ -30,15 +32,18 @@ type AppReport struct {
 	MasterToken *Token
 
 	Submitted, Launched, Finished time.Time
-	Usage                         Usage
+	// Expires is the end of its lifetime, if it has one.
+	Expires time.Time
+	Usage   Usage
 }
 
 // Usage is what an application holds, and has held. Once it has ended, Containers and Used are -1.
 type Usage struct {
-	Containers                   int32
-	Used                         Resources
-	MemorySeconds, VCoreSeconds  int64
-	QueuePercent, ClusterPercent float32
+	Containers                                    int32
+	Used                                          Resources
+	MemorySeconds, VCoreSeconds                   int64
+	PreemptedMemorySeconds, PreemptedVCoreSeconds int64
+	QueuePercent, ClusterPercent                  float32
 }
 
 // AttemptReport describes one run of a master.
@@ -70,20 +75,10 @@ type ContainerReport struct {
 type NodeReport struct {
 	ID             NodeID
 	WebAddr        string
-	Rack           string
+	Rack, Label    string
 	State          NodeState
 	Capacity, Used Resources
 	Containers     int32
 	HealthReport   string
 	HealthChecked  time.Time
-}
-
-// QueueReport describes a queue.
-type QueueReport struct {
-	Name, Path string
-	Stopped    bool
-	// Capacity and MaxCapacity are fractions of the parent's; UsedCapacity is use over guarantee.
-	Capacity, MaxCapacity, UsedCapacity float32
-	Children                            []QueueReport
-	Apps                                []AppReport
 }

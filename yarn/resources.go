@@ -1,6 +1,10 @@
 package yarn
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
 
 // Resources is the size of a container or a node.
 type Resources struct {
@@ -10,9 +14,13 @@ type Resources struct {
 	Custom map[string]int64
 }
 
-// String gives memory and cores the way that YARN's messages do.
+// String gives the amounts the way that YARN's messages do.
 func (r Resources) String() string {
-	return fmt.Sprintf("<memory:%d, vCores:%d>", r.MemoryMB, r.VCores)
+	text := fmt.Sprintf("<memory:%d, vCores:%d", r.MemoryMB, r.VCores)
+	for _, name := range slices.Sorted(maps.Keys(r.Custom)) {
+		text += fmt.Sprintf(", %s: %d", name, r.Custom[name])
+	}
+	return text + ">"
 }
 
 // AnyPlace is the Place of an ask that counts containers wherever they run.
@@ -33,6 +41,6 @@ type Ask struct {
 	Count int32
 	// Strict, on a rack or AnyPlace, allows only the narrower places that were asked for.
 	Strict bool
-	// Label is a node label expression.
+	// Label, on AnyPlace, names the partition to run in. Empty takes the application's, or else its queue's.
 	Label string
 }

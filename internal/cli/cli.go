@@ -32,7 +32,7 @@ func Main(args []string) int {
 		Short:         "Apache Hadoop YARN in one binary",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(runCommand(), devCommand(), resourceManagerCommand(), nodeManagerCommand(), versionCommand())
+	root.AddCommand(runCommand(), devCommand(), resourceManagerCommand(), nodeManagerCommand(), whyCommand(), checkCommand(), versionCommand())
 	root.AddCommand(runParts()...)
 	root.SetArgs(args)
 	// Cobra calls this once the arguments have been accepted.
@@ -49,7 +49,7 @@ func Main(args []string) int {
 		code, err = exitUsage, fmt.Errorf("%w\nSee '%s --help'", err, command.CommandPath())
 	}
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "spindle: %v\n", err)
+		fmt.Fprintln(os.Stderr, "spindle:", plainText(err.Error()))
 	}
 	return code
 }

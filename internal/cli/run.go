@@ -43,6 +43,7 @@ to fail. With no cluster configured, the job runs on one inside this process.`,
 	flags.Var(&size, "memory", "memory of each container")
 	flags.Int64Var(&job.Size.VCores, "vcores", 1, "cores of each container")
 	flags.StringVar(&job.Queue, "queue", "", "`queue` to submit to")
+	flags.BoolVar(&job.Gang, "gang", false, "start all the containers together, or none (Hadoop passes this over)")
 	flags.StringVar(&job.Name, "name", "", "`name` of the application (default: the command's)")
 	flags.StringArrayVar(&job.Files, "file", nil, "put a `path[#name]` in each container's folder (repeatable)")
 	flags.StringArrayVar(&job.Archives, "archive", nil, "unpack a zip, jar, tar or tgz at `path[#name]` there (repeatable)")

@@ -11,10 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // siteFiles are read in this order, and a later value replaces an earlier one that is not final.
-var siteFiles = []string{"core-site.xml", "resource-types.xml", "yarn-site.xml", "capacity-scheduler.xml"}
+var siteFiles = []string{"core-site.xml", "resource-types.xml", "node-resources.xml", "yarn-site.xml", capacityFile}
+
+const capacityFile = "capacity-scheduler.xml"
 
 // Config is the raw keys of a folder and of the command line.
 type Config struct {
@@ -24,6 +27,8 @@ type Config struct {
 	// overrides also stand for Java's system properties in ${...}.
 	overrides map[string]string
 	warnings  []string
+	// capacityError is kept for the Capacity Scheduler, since nothing else reads its file.
+	capacityError error
 }
 
 // setting is a value with the place that it came from.
@@ -54,6 +59,9 @@ func Load(dir string, overrides map[string]string) (*Config, error) {
 	return c, nil
 }
 
+// Reload reads the same folder again.
+func (c *Config) Reload() (*Config, error) { return Load(c.Dir, c.overrides) }
+
 func (c *Config) readDir(dir string) (err error) {
 	if c.Dir, err = filepath.Abs(dir); err != nil {
 		return err
@@ -67,7 +75,9 @@ func (c *Config) readDir(dir string) (err error) {
 			continue
 		}
 		settings, err := readProperties(c.Dir, path)
-		if err != nil {
+		if name == capacityFile {
+			c.capacityError = err
+		} else if err != nil {
 			return err
 		}
 		for _, s := range settings {
@@ -106,7 +116,7 @@ func (c *Config) warnf(format string, args ...any) {
 
 // raw gives a key's value, or its default, before any ${...} is expanded.
 func (c *Config) raw(key string) (string, bool) {
-	if s := c.settings[key]; s.value != "" || s.origin == "-D" {
+	if s := c.settings[key]; strings.TrimSpace(s.value) != "" || s.origin == "-D" {
 		return s.value, true
 	}
 	value, known := defaults[key]

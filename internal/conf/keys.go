@@ -38,8 +38,17 @@ const (
 	resourceTypes   = "yarn.resource-types."
 	schedulingWait  = "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms"
 	maxPriority     = "yarn.cluster.max-application-priority"
-	capacityPrefix  = "yarn.scheduler.capacity."
-	calculator      = "yarn.scheduler.capacity.resource-calculator"
+	customResources = "yarn.resource-types"
+	labelsEnabled   = "yarn.node-labels.enabled"
+	checkAccess     = "yarn.acl.enable"
+	admins          = "yarn.admin.acl"
+	includeFile     = "yarn.resourcemanager.nodes.include-path"
+	excludeFile     = "yarn.resourcemanager.nodes.exclude-path"
+	avoidNodes      = "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled"
+	avoidBelow      = "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold"
+	rackMapping     = "net.topology.node.switch.mapping.impl"
+	rackScript      = "net.topology.script.file.name"
+	rackTable       = "net.topology.table.file.name"
 
 	defaultAttempts = "yarn.resourcemanager.am.max-attempts"
 	maxAttempts     = "yarn.resourcemanager.am.global.max-attempts"
@@ -58,6 +67,63 @@ const (
 	containerKeyPeriod = "yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs"
 )
 
+// Keys of the Capacity Scheduler. Those of each queue are in capacity.go.
+const (
+	capacityPrefix       = "yarn.scheduler.capacity."
+	calculator           = capacityPrefix + "resource-calculator"
+	capacityMaxApps      = capacityPrefix + "maximum-applications"
+	capacityQueueMaxApps = capacityPrefix + "global-queue-max-application"
+	capacityMasterShare  = capacityPrefix + "maximum-am-resource-percent"
+	capacityMaxRunning   = capacityPrefix + "max-parallel-apps"
+	capacityUserRunning  = capacityPrefix + "user.max-parallel-apps"
+	capacityUserPercent  = capacityPrefix + "minimum-user-limit-percent"
+	capacityUserFactor   = capacityPrefix + "user-limit-factor"
+	capacityHostDelay    = capacityPrefix + "node-locality-delay"
+	capacityRackDelay    = capacityPrefix + "rack-locality-additional-delay"
+	legacyQueueMode      = capacityPrefix + "legacy-queue-mode.enabled"
+
+	queueMappings    = capacityPrefix + "queue-mappings"
+	mappingsOverride = capacityPrefix + "queue-mappings-override.enable"
+	mappingFormat    = capacityPrefix + "mapping-rule-format"
+	mappingJSON      = capacityPrefix + "mapping-rule-json"
+	mappingJSONFile  = capacityPrefix + "mapping-rule-json-file"
+	appNameMappings  = "yarn.scheduler.queue-placement-rules.app-name"
+
+	monitorEnabled     = "yarn.resourcemanager.scheduler.monitor.enable"
+	monitorPolicies    = "yarn.resourcemanager.scheduler.monitor.policies"
+	preemptionPrefix   = "yarn.resourcemanager.monitor.capacity.preemption."
+	observeOnly        = preemptionPrefix + "observe_only"
+	preemptionInterval = preemptionPrefix + "monitoring_interval"
+	preemptionGrace    = preemptionPrefix + "max_wait_before_kill"
+	preemptionPerRound = preemptionPrefix + "total_preemption_per_round"
+	preemptionDeadZone = preemptionPrefix + "max_ignored_over_capacity"
+	preemptToBalance   = preemptionPrefix + "preemption-to-balance-queue-after-satisfied.enabled"
+	withinEnabled      = preemptionPrefix + "intra-queue-preemption.enabled"
+	withinMinUse       = preemptionPrefix + "intra-queue-preemption.minimum-threshold"
+	withinPerRound     = preemptionPrefix + "intra-queue-preemption.max-allowable-limit"
+	withinOrder        = preemptionPrefix + "intra-queue-preemption.preemption-order-policy"
+)
+
+// Keys of the Fair Scheduler.
+const (
+	fairPrefix         = "yarn.scheduler.fair."
+	allocationFile     = fairPrefix + "allocation.file"
+	undeclaredQueues   = fairPrefix + "allow-undeclared-pools"
+	userAsDefault      = fairPrefix + "user-as-default-queue"
+	unreachableRules   = fairPrefix + "no-terminal-rule.check"
+	sizeBasedWeight    = fairPrefix + "sizebasedweight"
+	fairPreemption     = fairPrefix + "preemption"
+	fairMinUse         = fairPrefix + "preemption.cluster-utilization-threshold"
+	fairGrace          = fairPrefix + "waitTimeBeforeKill"
+	fairInterval       = fairPrefix + "update-interval-ms"
+	fairPreemptMasters = fairPrefix + "am.preemption"
+	fairContinuous     = fairPrefix + "continuous-scheduling-enabled"
+	fairHostThreshold  = fairPrefix + "locality.threshold.node"
+	fairRackThreshold  = fairPrefix + "locality.threshold.rack"
+	fairHostDelay      = fairPrefix + "locality-delay-node-ms"
+	fairRackDelay      = fairPrefix + "locality-delay-rack-ms"
+)
+
 // Keys of the node manager.
 const (
 	nmHostname        = "yarn.nodemanager.hostname"
@@ -69,6 +135,7 @@ const (
 
 	nmMemory         = "yarn.nodemanager.resource.memory-mb"
 	nmVCores         = "yarn.nodemanager.resource.cpu-vcores"
+	nmResourceType   = "yarn.nodemanager.resource-type."
 	nmReservedMemory = "yarn.nodemanager.resource.system-reserved-memory-mb"
 	nmCoreMultiplier = "yarn.nodemanager.resource.pcores-vcores-multiplier"
 
@@ -123,7 +190,42 @@ var defaults = map[string]string{
 	vcoresIncrement: "1",
 	schedulingWait:  "10000",
 	maxPriority:     "0",
-	calculator:      "org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator",
+	avoidNodes:      "true",
+	avoidBelow:      "0.2",
+
+	calculator:           "org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator",
+	capacityMaxApps:      "10000",
+	capacityQueueMaxApps: "-1",
+	capacityMasterShare:  "0.1",
+	capacityMaxRunning:   "2147483647",
+	capacityUserRunning:  "2147483647",
+	capacityUserPercent:  "100",
+	capacityUserFactor:   "1",
+	capacityHostDelay:    "40",
+	capacityRackDelay:    "-1",
+	legacyQueueMode:      "true",
+	mappingFormat:        "legacy",
+
+	monitorPolicies:    "org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy",
+	preemptionInterval: "3000",
+	preemptionGrace:    "15000",
+	preemptionPerRound: "0.1",
+	preemptionDeadZone: "0.1",
+	withinMinUse:       "0.5",
+	withinPerRound:     "0.2",
+	withinOrder:        "userlimit_first",
+
+	allocationFile:     "fair-scheduler.xml",
+	undeclaredQueues:   "true",
+	userAsDefault:      "true",
+	fairMinUse:         "0.8",
+	fairGrace:          "15000",
+	fairInterval:       "500",
+	fairPreemptMasters: "true",
+	fairHostThreshold:  "-1",
+	fairRackThreshold:  "-1",
+	fairHostDelay:      "-1",
+	fairRackDelay:      "-1",
 
 	defaultAttempts: "2",
 	maxAttempts:     "${yarn.resourcemanager.am.max-attempts}",

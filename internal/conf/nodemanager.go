@@ -16,6 +16,7 @@ type NodeManager struct {
 
 	// MemoryMB and VCores are negative if they are to be detected, as ReservedMemoryMB is if not set.
 	MemoryMB, VCores, ReservedMemoryMB int64
+	Custom                             map[string]int64
 	CoreMultiplier                     float64
 
 	LocalDirs, LogDirs []string
@@ -60,8 +61,9 @@ func (r *reader) nodeManager() NodeManager {
 		Calls:      r.calls(nmConnectWait, nmConnectInterval),
 		ConfDir:    r.Dir,
 
-		MemoryMB:         r.integer(nmMemory, -1),
-		VCores:           r.integer(nmVCores, -1),
+		MemoryMB:         r.integer(r.firstSet(nmResourceType+"memory-mb", nmMemory), -1),
+		VCores:           r.integer(r.firstSet(nmResourceType+"vcores", nmVCores), -1),
+		Custom:           r.nodeResources(),
 		ReservedMemoryMB: r.integer(nmReservedMemory, -1),
 		CoreMultiplier:   r.decimal(nmCoreMultiplier),
 
@@ -113,4 +115,17 @@ func (r *reader) adminEnv() map[string]string {
 		env[name] = r.loose(adminEnv + "." + name)
 	}
 	return env
+}
+
+func (r *reader) nodeResources() map[string]int64 {
+	amounts := map[string]int64{}
+	for _, name := range r.under(nmResourceType) {
+		if key := nmResourceType + name; name != "memory-mb" && name != "vcores" {
+			amount, err := parseAmount(r.text(key), r.text(resourceTypes+name+".units"))
+			if amounts[name] = amount; err != nil {
+				r.failf(key, "%v", err)
+			}
+		}
+	}
+	return amounts
 }

@@ -57,9 +57,6 @@ func (r *propertyReader) element(e *element) error {
 func (r *propertyReader) property(e *element) error {
 	s := setting{key: strings.TrimSpace(field(e, "name")), value: field(e, "value"), origin: e.origin}
 	s.final = strings.EqualFold(strings.TrimSpace(field(e, "final")), "true")
-	if strings.TrimSpace(s.value) == "" {
-		s.value = ""
-	}
 	if name := e.child("name"); name != nil {
 		s.origin = name.origin
 		if e.children[slices.IndexFunc(e.children, func(c *element) bool { return c.name == "name" })] != name {
@@ -69,7 +66,7 @@ func (r *propertyReader) property(e *element) error {
 	switch inner := e.child("property"); {
 	case inner != nil:
 		return inner.errorf("a <property> inside another; close the one at %s first", e.origin)
-	case s.key == "" && s.value != "":
+	case s.key == "" && strings.TrimSpace(s.value) != "":
 		return e.errorf("a <property> has a value and no <name>")
 	case s.key != "":
 		r.settings = append(r.settings, s)

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spindle-yarn/spindle/internal/acl"
 )
 
 // reader gives typed values. It collects errors, so that one run names every bad value.
@@ -36,6 +38,42 @@ func (r *reader) failf(key, format string, args ...any) {
 		r.failed[key] = true
 		r.problems = append(r.problems, fmt.Errorf("%s: %s: %s", r.origin(key), key, fmt.Sprintf(format, args...)))
 	}
+}
+
+// failAt records what is wrong with part of a file that is no list of properties.
+func (r *reader) failAt(e *element, format string, args ...any) {
+	r.problems = append(r.problems, e.errorf(format, args...))
+}
+
+func (r *reader) remarkAt(e *element, format string, args ...any) {
+	r.remarks = append(r.remarks, e.errorf(format, args...).Error())
+}
+
+// accessList keeps the blanks of a value, which give it its meaning.
+func (r *reader) accessList(key, fallback string) acl.List {
+	r.used[key] = true
+	if s := r.settings[key]; s.value != "" || s.origin == "-D" {
+		fallback = s.value
+	}
+	value, err := r.expand(fallback)
+	if err != nil {
+		r.failf(key, "%v", err)
+	}
+	return acl.Parse(value)
+}
+
+// path reads the name of a local file, which is relative to the configuration folder. It is empty if the key is.
+func (r *reader) path(key string) string {
+	path := r.text(key)
+	if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
+		path = u.Path
+	} else if err == nil && u.Scheme != "" {
+		r.failf(key, "%s is not a local file", path)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.Dir, path)
 }
 
 func (r *reader) remarkf(key, format string, args ...any) {

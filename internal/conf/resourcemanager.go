@@ -6,7 +6,6 @@ import (
 
 	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/rm/cluster"
-	"github.com/spindle-yarn/spindle/internal/rm/sched"
 )
 
 // ResourceManager is the resource manager's settings.
@@ -21,6 +20,13 @@ type ResourceManager struct {
 
 	Proxies      map[string]acl.Proxy
 	StaticGroups map[string][]string
+	Racks        Racks
+
+	// Source can be read again. WatchedFile, if not empty, is a file whose changes apply by themselves.
+	Source      *Config
+	WatchedFile string
+	// HostsError is set if an include or exclude file could not be read. As in Hadoop, that does not prevent a start.
+	HostsError error
 }
 
 // ResourceManager names every bad value in its error.
@@ -34,7 +40,7 @@ func (r *reader) resourceManager() ResourceManager {
 	r.refuseUnsupported()
 	r.refuseQueueStores()
 	r.loose(rmHostname)
-	return ResourceManager{
+	settings := ResourceManager{
 		Client:    r.endpoint(rmClientAddress, rmBindHost),
 		Scheduler: r.endpoint(rmSchedulerAddress, rmBindHost),
 		Tracker:   r.endpoint(rmTrackerAddress, rmBindHost),
@@ -50,13 +56,21 @@ func (r *reader) resourceManager() ResourceManager {
 
 		Proxies:      r.proxies(),
 		StaticGroups: r.staticGroups(),
+		Racks:        r.racks(),
+		Source:       r.Config,
 	}
+	settings.Cluster.Scheduling, settings.WatchedFile = r.scheduling(settings.Cluster.HeartbeatInterval)
+	settings.Cluster.Hosts, settings.HostsError = r.hosts()
+	return settings
 }
 
 func (r *reader) cluster() cluster.Config {
 	c := cluster.Config{
-		MinSize:      sched.Resources{r.integer(minMemory, 0), r.integer(minVCores, 0)},
-		MaxSize:      sched.Resources{r.integer(maxMemory, 1), r.integer(maxVCores, 1)},
+		CheckAccess: r.boolean(checkAccess),
+		// The daemon's own user is always an administrator.
+		Admins:        r.accessList(admins, acl.Everyone).With(loginName()),
+		LabelsEnabled: r.boolean(labelsEnabled), LabelsKey: labelsEnabled,
+
 		MaxSizeGrace: r.duration(schedulingWait, time.Millisecond, 0),
 		MaxPriority:  int32(r.integer(maxPriority, 0)),
 
@@ -72,15 +86,12 @@ func (r *reader) cluster() cluster.Config {
 		GrantExpiry:       r.duration(grantExpiry, time.Millisecond, 1),
 		HeartbeatInterval: r.duration(heartbeatInterval, time.Millisecond, 1),
 	}
-	for kind, keys := range [][2]string{sched.Memory: {minMemory, maxMemory}, sched.VCores: {minVCores, maxVCores}} {
-		if c.MinSize[kind] > c.MaxSize[kind] && !r.failed[keys[1]] {
-			r.failf(keys[0], "%d is more than %s, %d (%s)", c.MinSize[kind], keys[1], c.MaxSize[kind], r.origin(keys[1]))
-		}
+	if c.CheckAccess {
+		r.remarkf(checkAccess, "Spindle checks who may submit, change and administer, and does not yet limit who may view an application")
 	}
 	if c.HeartbeatInterval > c.NodeExpiry && !r.failed[nodeExpiry] {
 		r.failf(nodeExpiry, "%v is less than %s, %v, so every node would be lost", c.NodeExpiry, heartbeatInterval, c.HeartbeatInterval)
 	}
-	r.scheduler(&c)
 	return c
 }
 

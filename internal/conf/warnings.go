@@ -25,12 +25,26 @@ var keyFamilies = []string{
 	"yarn.nodemanager.health-checker.*.path", "yarn.nodemanager.health-checker.*.timeout-ms",
 	"yarn.nodemanager.resource-type.*", "yarn.nodemanager.runtime.linux.*.class",
 	"yarn.resource-types.*", "yarn.resourcemanager.proxyuser.*",
-	"yarn.scheduler.capacity.root.*", "yarn.scheduler.capacity.user.*",
+	"yarn.scheduler.capacity.user.*max-parallel-apps",
 	"yarn.service.*", "yarn.timeline-service.http-authentication.*",
 }
 
+// queueKeys are the last parts of the real keys of a Capacity queue.
+var queueKeys = strings.Fields(`queues capacity maximum-capacity state priority ordering-policy enable-size-based-weight
+	user-limit-factor minimum-user-limit-percent weight maximum-applications maximum-am-resource-percent max-parallel-apps
+	maximum-allocation maximum-allocation-mb maximum-allocation-vcores acl_submit_applications acl_administer_queue
+	acl_application_max_priority default-application-priority maximum-application-lifetime default-application-lifetime
+	accessible-node-labels default-node-label-expression disable_preemption enabled enable max-queues maximum-queue-depth
+	management-policy fail-on-exceeding-parent-capacity allow-zero-capacity-sum policy reservable reservation-window
+	reservation-agent reservation-policy reservation-planner reservation-move-on-expiry reservation-enforcement-window
+	show-reservations-as-queues average-capacity instantaneous-max-capacity
+	acl_submit_reservations acl_list_reservations acl_administer_reservations`)
+
 // IsHadoopKey reports whether Hadoop knows a yarn.* key.
 func IsHadoopKey(key string) bool {
+	if strings.HasPrefix(key, capacityPrefix+rootQueue+".") {
+		return slices.Contains(queueKeys, key[strings.LastIndex(key, ".")+1:])
+	}
 	return strings.Contains("\n"+hadoopKeys, "\n"+key+"\n") || slices.ContainsFunc(keyFamilies, func(family string) bool {
 		matched, _ := path.Match(family, key)
 		return matched
@@ -44,20 +58,27 @@ func (c *Config) Warnings() []string {
 	r.resourceManager()
 	r.nodeManager()
 	r.client()
-	warnings := slices.Concat(c.warnings, r.remarks)
+	var warnings []string
+	for _, warning := range slices.Concat(c.warnings, r.remarks) {
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
 
-	referenced := c.referencedKeys()
+	referenced, candidates := c.referencedKeys(), append(strings.Fields(hadoopKeys), slices.Sorted(maps.Keys(r.used))...)
 	managers := c.reader().list(rmIDs)
 	for _, key := range slices.Sorted(maps.Keys(c.settings)) {
 		isYarn := strings.HasPrefix(key, "yarn.")
 		switch origin := c.origin(key); {
 		case r.used[key]:
+		case !r.used[calculator] && strings.HasPrefix(key, capacityPrefix):
+			// Another scheduler is in use, and Hadoop ships this one's file all the same.
 		case isYarn && IsHadoopKey(withoutSuffix(key, managers)), !isYarn && concernsDaemons(key):
 			warnings = append(warnings, fmt.Sprintf("%s: Spindle does not act on %s", origin, key))
 		case referenced[key]:
 			// It is a variable of the operator's own.
 		case strings.HasPrefix(strings.ToLower(key), "yarn."):
-			warnings = append(warnings, fmt.Sprintf("%s: unknown key %s; did you mean %s?", origin, key, nearestKey(key)))
+			warnings = append(warnings, fmt.Sprintf("%s: unknown key %s; did you mean %s?", origin, key, nearestKey(key, candidates)))
 		}
 	}
 	return warnings
@@ -87,11 +108,11 @@ func (c *Config) referencedKeys() map[string]bool {
 	return referenced
 }
 
-func nearestKey(key string) string {
+func nearestKey(key string, candidates []string) string {
 	// No real key is this long, and the comparison is quadratic.
 	key = strings.ToLower(key[:min(len(key), 200)])
 	nearest, least := "", len(key)+len(hadoopKeys)
-	for known := range strings.FieldsSeq(hadoopKeys) {
+	for _, known := range candidates {
 		if max(len(known)-len(key), len(key)-len(known)) >= least {
 			continue
 		}

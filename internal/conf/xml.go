@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ const (
 // element is a parsed XML element. Names are in lower case and without a namespace.
 type element struct {
 	name string
+	// written is the name as the file has it.
+	written string
 	// origin is file:line.
 	origin   string
 	attrs    []xml.Attr
@@ -47,12 +50,14 @@ func (e *element) child(name string) (found *element) {
 	return found
 }
 
+func (e *element) trimmed() string { return strings.TrimSpace(string(e.text)) }
+
 func (e *element) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %s", e.origin, fmt.Sprintf(format, args...))
 }
 
-// readXML returns the top element of a file. Entities other than XML's own are errors, so none is ever expanded.
-func readXML(path string) (*element, error) {
+// readText reads a file of bounded size, and decodes it by its byte order mark if it has one.
+func readText(path string) ([]byte, error) {
 	switch info, err := os.Stat(path); {
 	case err != nil:
 		return nil, err
@@ -66,7 +71,16 @@ func readXML(path string) (*element, error) {
 		return nil, err
 	}
 	defer file.Close()
-	decoder := xml.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	return io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+}
+
+// readXML returns the top element of a file. Entities other than XML's own are errors, so none is ever expanded.
+func readXML(path string) (*element, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	decoder := xml.NewDecoder(bytes.NewReader(text))
 	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
 		if strings.HasPrefix(strings.ToLower(label), "utf-16") {
 			// Its byte order mark has had it decoded already.
@@ -106,7 +120,7 @@ func parseElements(path string, decoder *xml.Decoder) (*element, error) {
 			if parent == document && len(document.children) > 0 {
 				return nil, fmt.Errorf("<%s> stands after the end of <%s>", token.Name.Local, document.children[0].name)
 			}
-			e := &element{name: strings.ToLower(token.Name.Local), origin: fmt.Sprintf("%s:%d", path, line), attrs: token.Attr}
+			e := &element{name: strings.ToLower(token.Name.Local), written: token.Name.Local, origin: fmt.Sprintf("%s:%d", path, line), attrs: token.Attr}
 			parent.children, open = append(parent.children, e), append(open, e)
 		case xml.EndElement:
 			open = open[:len(open)-1]

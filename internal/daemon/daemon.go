@@ -86,7 +86,7 @@ func RunResourceManager(ctx context.Context, config conf.ResourceManager, log *s
 	defer p.close()
 	listeners := rm.Listeners{
 		Tracker: p.required(&config.Tracker), Scheduler: p.required(&config.Scheduler), Client: p.required(&config.Client),
-		Admin: p.optional(&config.Admin),
+		Admin: p.required(&config.Admin),
 	}
 	pages := p.optional(&config.Web)
 	if p.err != nil {

@@ -16,7 +16,9 @@ const HadoopVersion = "3.5.0"
 // Caller is who made a call on the client protocol.
 type Caller struct {
 	User string
-	Addr netip.Addr
+	// Groups has the primary one first. The resource manager fills it in where it matters.
+	Groups []string
+	Addr   netip.Addr
 }
 
 // AppFilter selects applications. Every field that is set must match.
@@ -52,3 +54,76 @@ type QueueQuery struct {
 	Name                      string
 	Apps, Children, Recursive bool
 }
+
+// QueueState is whether a queue takes applications. Values are those of the wire.
+type QueueState int32
+
+// The states of a queue. A draining one is stopped, and still has applications.
+const (
+	QueueStopped QueueState = iota + 1
+	QueueRunning
+	QueueDraining
+)
+
+// QueueReport describes a queue. Hadoop's two schedulers mean different things by its capacities, and so does Spindle.
+type QueueReport struct {
+	Name, Path string
+	IsFair     bool
+	State      QueueState
+
+	Capacity, MaxCapacity, UsedCapacity float32
+	// Weight is -1 for a Capacity queue that has none.
+	Weight                     float32
+	MaxRunning                 int32
+	Preemptable, PreemptWithin bool
+	Labels                     []string
+	DefaultLabel               string
+	// Partitions begins with the default one.
+	Partitions []QueueShare
+
+	Running, Waiting int32
+	Children         []QueueReport
+	Apps             []yarn.AppReport
+}
+
+// QueueShare is a queue's limits and use in one partition.
+type QueueShare struct {
+	Label                                                     string
+	Capacity, MaxCapacity, Absolute, AbsoluteMax, MasterShare float32
+	ConfiguredMin, ConfiguredMax                              yarn.Resources
+	Guarantee, Limit, Steady, Used, Pending                   yarn.Resources
+}
+
+// QueueRights is what a caller may do in a queue.
+type QueueRights struct {
+	Path               string
+	Submit, Administer bool
+}
+
+// Label names a partition of the nodes.
+type Label struct {
+	Name      string
+	Exclusive bool
+}
+
+// NodeLabel gives a node its label or, if that is empty, none. Port 0 stands for every node of the host.
+type NodeLabel struct {
+	Node  yarn.NodeID
+	Label string
+}
+
+// Refresh names a part of the configuration that can be read again.
+type Refresh int
+
+// The parts.
+const (
+	RefreshQueues Refresh = iota
+	RefreshNodes
+	RefreshGroups
+	RefreshProxyUsers
+	RefreshAdmins
+	RefreshMaxPriority
+)
+
+// ISOTime is the layout of the times that YARN writes as text.
+const ISOTime = "2006-01-02T15:04:05.000-0700"

@@ -22,6 +22,7 @@ type Registered struct {
 	Queue              string
 	MaxSize            yarn.Resources
 	CountsCores        bool
+	CustomResources    []string
 	ViewACL, ModifyACL string
 	// Inherited are the containers kept from earlier attempts.
 	Inherited  []yarn.Container
@@ -51,9 +52,12 @@ type Allocation struct {
 	NodeTokens   []NodeToken
 	Completed    []yarn.ContainerStatus
 	UpdatedNodes []yarn.NodeReport
-	Headroom     yarn.Resources
-	NodeCount    int32
-	Priority     int32
+	// Doomed are the containers that are to be preempted. Negotiable says that releasing others may save them.
+	Doomed     []yarn.Container
+	Negotiable bool
+	Headroom   yarn.Resources
+	NodeCount  int32
+	Priority   int32
 	// MasterToken replaces the master's own after a key has rolled.
 	MasterToken *yarn.Token
 }
@@ -89,6 +93,7 @@ type Grant struct {
 	Priority         int32
 	RequestID        int64
 	IsMaster         bool
+	Label            string
 	Created, Expires time.Time
 	// Issuer identifies the run of the resource manager that made the grant.
 	Issuer int64

@@ -15,7 +15,7 @@ const offeredMemory = 0.8
 
 // Capacity is what the node offers: what is configured, or else what the machine has.
 func Capacity(config conf.NodeManager) (yarn.Resources, error) {
-	capacity := yarn.Resources{MemoryMB: config.MemoryMB, VCores: config.VCores}
+	capacity := yarn.Resources{MemoryMB: config.MemoryMB, VCores: config.VCores, Custom: config.Custom}
 	if capacity.MemoryMB < 0 {
 		var machine syscall.Sysinfo_t
 		if err := syscall.Sysinfo(&machine); err != nil {

@@ -23,16 +23,19 @@ func (m *manager) Submit(caller msg.Caller, id yarn.AppID, submission yarn.Submi
 	if _, err := token.ParseCredentials(submission.Master.Credentials); err != nil {
 		return yarn.Errorf(yarn.ErrRefused, "The tokens of the master's launch context are %v", err)
 	}
-	m.with(func(c *cluster.Cluster, now time.Time) { err = c.Submit(now, caller.User, id, submission) })
+	caller = m.withGroups(caller)
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.Submit(now, caller, id, submission) })
 	return err
 }
 
 func (m *manager) Kill(caller msg.Caller, id yarn.AppID, reason string) (err error) {
+	caller = m.withGroups(caller)
 	m.with(func(c *cluster.Cluster, now time.Time) { err = c.Kill(now, caller, id, reason) })
 	return err
 }
 
 func (m *manager) FailAttempt(caller msg.Caller, id yarn.AttemptID) (err error) {
+	caller = m.withGroups(caller)
 	m.with(func(c *cluster.Cluster, now time.Time) { err = c.FailAttempt(now, caller, id) })
 	return err
 }
@@ -64,12 +67,12 @@ func (m *manager) Apps(caller msg.Caller, filter msg.AppFilter) (reports []yarn.
 }
 
 func (m *manager) Attempt(id yarn.AttemptID) (report yarn.AttemptReport, err error) {
-	m.with(func(c *cluster.Cluster, _ time.Time) { report, err = c.Attempt(id) })
+	m.with(func(c *cluster.Cluster, now time.Time) { report, err = c.Attempt(now, id) })
 	return report, err
 }
 
 func (m *manager) Attempts(id yarn.AppID) (reports []yarn.AttemptReport, err error) {
-	m.with(func(c *cluster.Cluster, _ time.Time) { reports, err = c.Attempts(id) })
+	m.with(func(c *cluster.Cluster, now time.Time) { reports, err = c.Attempts(now, id) })
 	return reports, err
 }
 
@@ -93,7 +96,7 @@ func (m *manager) NodeCounts() (counts map[yarn.NodeState]int32) {
 	return counts
 }
 
-func (m *manager) Queue(caller msg.Caller, query msg.QueueQuery) (report yarn.QueueReport, found bool) {
+func (m *manager) Queue(caller msg.Caller, query msg.QueueQuery) (report msg.QueueReport, found bool) {
 	m.with(func(c *cluster.Cluster, _ time.Time) { report, found = c.Queue(query) })
 	if found && query.Apps {
 		always := msg.Period{End: math.MaxInt64}
@@ -103,4 +106,40 @@ func (m *manager) Queue(caller msg.Caller, query msg.QueueQuery) (report yarn.Qu
 		})
 	}
 	return report, found
+}
+
+func (m *manager) QueueRights(caller msg.Caller) (rights []msg.QueueRights) {
+	caller = m.withGroups(caller)
+	m.with(func(c *cluster.Cluster, _ time.Time) { rights = c.QueueRights(caller) })
+	return rights
+}
+
+func (m *manager) Move(caller msg.Caller, id yarn.AppID, queue string) (err error) {
+	caller = m.withGroups(caller)
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.Move(now, caller, id, queue) })
+	return err
+}
+
+func (m *manager) SetPriority(caller msg.Caller, id yarn.AppID, wanted int32) (priority int32, err error) {
+	caller = m.withGroups(caller)
+	m.with(func(c *cluster.Cluster, now time.Time) { priority, err = c.SetPriority(now, caller, id, wanted) })
+	return priority, err
+}
+
+func (m *manager) SetExpiry(caller msg.Caller, id yarn.AppID, wanted time.Time) (expires time.Time, err error) {
+	caller = m.withGroups(caller)
+	m.with(func(c *cluster.Cluster, now time.Time) { expires, err = c.SetExpiry(now, caller, id, wanted) })
+	return expires, err
+}
+
+func (m *manager) Labels() (labels []msg.Label, nodes []msg.NodeLabel) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { labels, nodes = c.Labels() })
+	return labels, nodes
+}
+
+func (m *manager) CustomResources() []string { return m.config.Cluster.CustomResources }
+
+func (m *manager) Why(id yarn.AppID) (text string, err error) {
+	m.with(func(c *cluster.Cluster, now time.Time) { text, err = c.Why(now, id) })
+	return text, err
 }

@@ -1,9 +1,12 @@
 package rm
 
 import (
+	"cmp"
 	"context"
 	"net"
+	"os/exec"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/msg"
@@ -12,11 +15,14 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-const resolveTimeout = 5 * time.Second
+const (
+	resolveTimeout = 5 * time.Second
+	defaultRack    = "/default-rack"
+)
 
 func (m *manager) RegisterNode(registration msg.NodeRegistration) (registered msg.NodeRegistered) {
-	service := m.tokenService(registration.ID)
-	m.with(func(c *cluster.Cluster, now time.Time) { registered = c.RegisterNode(now, registration, service) })
+	location := m.locate(registration.ID)
+	m.with(func(c *cluster.Cluster, now time.Time) { registered = c.RegisterNode(now, registration, location) })
 	if registered.Action == msg.CarryOn {
 		containerKey, _ := m.containerKeys.Keys()
 		nodeKey, _ := m.nodeKeys.Keys()
@@ -25,20 +31,36 @@ func (m *manager) RegisterNode(registration msg.NodeRegistration) (registered ms
 	return registered
 }
 
-// tokenService is a node's address as Hadoop's clients look tokens up by it.
-func (m *manager) tokenService(id yarn.NodeID) string {
-	if !m.config.TokensUseIP {
-		return id.String()
-	}
+func (m *manager) locate(id yarn.NodeID) cluster.Location {
+	location := cluster.Location{Service: id.String()}
 	ctx, cancel := context.WithTimeout(m.life, resolveTimeout)
 	defer cancel()
-	// Java takes the first IPv4 address.
-	addrs, err := net.DefaultResolver.LookupIP(ctx, "ip4", id.Host)
-	if err != nil {
+	// Java takes the first IPv4 address, and its clients look tokens up by that.
+	if addrs, err := net.DefaultResolver.LookupIP(ctx, "ip4", id.Host); err != nil {
 		m.log.Warn("cannot resolve a node's name, so masters may not reach it", "node", id, "error", err)
-		return id.String()
+	} else if location.IP = addrs[0].String(); m.config.TokensUseIP {
+		location.Service = location.IP + ":" + strconv.Itoa(int(id.Port))
 	}
-	return addrs[0].String() + ":" + strconv.Itoa(int(id.Port))
+	location.Rack = "/" + strings.TrimPrefix(cmp.Or(m.rackOf(id.Host, location.IP), defaultRack), "/")
+	return location
+}
+
+// rackOf gives a script the address, as Hadoop does. A table may list a node by its address or by its name.
+func (m *manager) rackOf(host, ip string) string {
+	racks := m.racks.Load()
+	if racks.Script == "" || strings.HasPrefix(host, "-") {
+		return cmp.Or(racks.Table[ip], racks.Table[strings.ToLower(host)])
+	}
+	ctx, cancel := context.WithTimeout(m.life, commandTimeout)
+	defer cancel()
+	script := exec.CommandContext(ctx, racks.Script, cmp.Or(ip, host))
+	script.WaitDelay = time.Second
+	output, err := script.Output()
+	if words := strings.Fields(string(output)); err == nil && len(words) == 1 {
+		return words[0]
+	}
+	m.log.Warn("the rack script did not give one rack, so the node is in the default one", "script", racks.Script, "host", host, "error", err)
+	return ""
 }
 
 func (m *manager) Heartbeat(beat msg.Heartbeat) (commands msg.NodeCommands) {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/conf"
@@ -18,12 +19,17 @@ import (
 
 const tickInterval = 100 * time.Millisecond
 
-// Listeners are the resource manager's ports. Admin may be nil.
+// Listeners are the resource manager's ports.
 type Listeners struct{ Client, Scheduler, Tracker, Admin net.Listener }
 
 type manager struct {
+	// config is as it was at the start. What a refresh changes is in cluster, users and racks.
 	config conf.ResourceManager
-	log    *slog.Logger
+	users  *users
+	// refreshing lets one refresh run at a time, so that the last to read is the last to apply.
+	refreshing sync.Mutex
+	racks      atomic.Pointer[conf.Racks]
+	log        *slog.Logger
 	// life ends when the daemon stops.
 	life  context.Context
 	tasks sync.WaitGroup
@@ -42,19 +48,21 @@ func Serve(ctx context.Context, config conf.ResourceManager, listeners Listeners
 	// A new key takes over once everyone who is still alive must have heard of it.
 	masterNotice, nodeNotice := config.Cluster.MasterExpiry*3/2, config.Cluster.NodeExpiry*3/2
 	m := &manager{
-		config: config, log: log, life: ctx, backlog: make(chan struct{}, 1),
+		config: config, users: newUsers(config), log: log, life: ctx, backlog: make(chan struct{}, 1),
 		cluster:       cluster.New(now, config.Cluster),
 		masterKeys:    token.NewRing(now, config.MasterKeyPeriod, masterNotice),
 		nodeKeys:      token.NewRing(now, config.NodeKeyPeriod, nodeNotice),
 		containerKeys: token.NewRing(now, config.ContainerKeyPeriod, nodeNotice),
 	}
+	m.racks.Store(&config.Racks)
+	if config.WatchedFile != "" {
+		m.tasks.Go(m.watchQueueFile)
+	}
 	options := wire.ServerOptions{MaxFrame: config.MaxFrame, Log: log}
 	m.tasks.Go(func() { wire.NewClientServer(m, options).Serve(ctx, listeners.Client) })
 	m.tasks.Go(func() { wire.NewMasterServer(m, options).Serve(ctx, listeners.Scheduler) })
 	m.tasks.Go(func() { wire.NewTrackerServer(m, options).Serve(ctx, listeners.Tracker) })
-	if listeners.Admin != nil {
-		m.tasks.Go(func() { wire.NewAdminServer(options).Serve(ctx, listeners.Admin) })
-	}
+	m.tasks.Go(func() { wire.NewAdminServer(m, options).Serve(ctx, listeners.Admin) })
 	m.tick()
 	m.tasks.Wait()
 }

@@ -1,12 +1,18 @@
 package rm
 
 import (
+	"context"
 	"errors"
 	"net"
-	"os/user"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
+	"github.com/spindle-yarn/spindle/internal/acl"
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/msg"
 	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
 )
 
@@ -19,14 +25,14 @@ func (m *manager) Admit(peer *hrpc.Peer) error {
 	if peer.RealUser == "" {
 		return nil
 	}
-	proxy := m.config.Proxies[peer.RealUser]
+	proxy := m.users.proxy(peer.RealUser)
 	proxy.Hosts = slices.Clone(proxy.Hosts)
 	for _, host := range proxy.Hosts {
 		// Entries that are no host names, such as ranges, fail at once.
 		addrs, _ := net.DefaultResolver.LookupHost(m.life, host)
 		proxy.Hosts = append(proxy.Hosts, addrs...)
 	}
-	return proxy.Allows(peer.RealUser, peer.Addr, peer.User, m.groups(peer.User))
+	return proxy.Allows(peer.RealUser, peer.Addr, peer.User, m.Groups(peer.User))
 }
 
 // shortName cuts a principal such as spark/host@REALM down to spark, as Hadoop does with Kerberos off.
@@ -37,21 +43,83 @@ func shortName(name string) string {
 	return name
 }
 
-// groups gives a user's groups by the static mapping, or else by this machine's. An unknown user has none.
-func (m *manager) groups(name string) []string {
-	if groups, mapped := m.config.StaticGroups[name]; mapped {
-		return groups
+const (
+	groupsLife = 5 * time.Minute
+	// maxCachedUsers bounds what callers can make the daemon remember by claiming names.
+	maxCachedUsers = 100_000
+	commandTimeout = 10 * time.Second
+)
+
+// users knows who is in which group, and who may act for whom.
+type users struct {
+	mu      sync.Mutex
+	proxies map[string]acl.Proxy
+	static  map[string][]string
+	cached  map[string]membership
+}
+
+type membership struct {
+	groups []string
+	until  time.Time
+}
+
+func newUsers(config conf.ResourceManager) *users {
+	return &users{proxies: config.Proxies, static: config.StaticGroups, cached: map[string]membership{}}
+}
+
+func (u *users) proxy(name string) acl.Proxy {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.proxies[name]
+}
+
+func (u *users) setProxies(proxies map[string]acl.Proxy) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.proxies = proxies
+}
+
+func (u *users) setStatic(static map[string][]string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.static = static
+	clear(u.cached)
+}
+
+func (u *users) known(name string) ([]string, bool) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if groups, mapped := u.static[name]; mapped {
+		return groups, true
 	}
-	account, err := user.Lookup(name)
-	if err != nil {
-		return nil
+	return u.cached[name].groups, time.Now().Before(u.cached[name].until)
+}
+
+func (u *users) remember(name string, groups []string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.cached) >= maxCachedUsers {
+		clear(u.cached)
 	}
-	ids, _ := account.GroupIds()
-	var groups []string
-	for _, id := range ids {
-		if group, err := user.LookupGroupId(id); err == nil {
-			groups = append(groups, group.Name)
+	u.cached[name] = membership{groups, time.Now().Add(groupsLife)}
+}
+
+// Groups gives a user's groups, the primary one first, by the static mapping or else by this machine's. An unknown user has none.
+func (m *manager) Groups(name string) []string {
+	groups, known := m.users.known(name)
+	if !known {
+		ctx, cancel := context.WithTimeout(m.life, commandTimeout)
+		defer cancel()
+		// A static binary cannot load the modules that know about LDAP and its like, and id can.
+		output, _ := exec.CommandContext(ctx, "id", "-Gn", "--", name).Output()
+		if groups = strings.Fields(string(output)); ctx.Err() == nil {
+			m.users.remember(name, groups)
 		}
 	}
 	return groups
+}
+
+func (m *manager) withGroups(caller msg.Caller) msg.Caller {
+	caller.Groups = m.Groups(caller.User)
+	return caller
 }

@@ -41,6 +41,8 @@ type Job struct {
 	Size  yarn.Resources
 
 	Name, Queue string
+	// Gang has all the containers start together.
+	Gang bool
 	// Files and Archives are local paths, each with an optional #name to be linked under.
 	Files, Archives []string
 	// StagingDir must be the same folder on every node.

@@ -58,9 +58,13 @@ func (s *submitter) run(ctx context.Context, job Job, p plan) (result, error) {
 	s.screen.setStatus("submitting")
 	soon, cancel := context.WithTimeoutCause(ctx, reachTimeout, fmt.Errorf("no answer from the resource manager in %v", reachTimeout))
 	defer cancel()
+	var tags []string
+	if job.Gang {
+		tags = append(tags, "gang="+strconv.Itoa(job.Count))
+	}
 	var err error
 	s.id, err = s.cluster.Submit(soon, yarn.Submission{
-		Name: cmp.Or(job.Name, filepath.Base(job.Command[0])), Type: "SPINDLE", Queue: job.Queue,
+		Name: cmp.Or(job.Name, filepath.Base(job.Command[0])), Type: "SPINDLE", Queue: job.Queue, Tags: tags,
 		// A second attempt would run the command twice.
 		MaxAttempts: 1,
 		MasterSize:  masterSize, Master: p.launchSpec(MasterCommand, false, map[string]string{secretVariable: s.secret}),

@@ -1,11 +1,97 @@
 package wire
 
-import "github.com/spindle-yarn/spindle/internal/wire/hrpc"
+import (
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
 
 const adminProtocol = "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB"
 
-// NewAdminServer refuses every call by name. Against a closed port, Hadoop's
-// rmadmin would try again for a quarter of an hour.
-func NewAdminServer(options ServerOptions) *hrpc.Server {
-	return newServer(options, adminProtocol, hrpc.Protocol{})
+// AdminService is what a resource manager does for operators.
+type AdminService interface {
+	Admit(*hrpc.Peer) error
+	CheckAdmin(msg.Caller) error
+	Groups(user string) []string
+	Refresh(msg.Refresh) error
+	AddLabels([]msg.Label) error
+	RemoveLabels([]string) error
+	LabelNodes(changes []msg.NodeLabel, mustExist bool) error
+}
+
+// NewAdminServer serves ResourceManagerAdministrationProtocol.
+func NewAdminServer(service AdminService, options ServerOptions) *hrpc.Server {
+	b := adminBinding{service}
+	server := newServer(options, adminProtocol, hrpc.Protocol{
+		"refreshQueues":                       b.refresh(msg.RefreshQueues),
+		"refreshUserToGroupsMappings":         b.refresh(msg.RefreshGroups),
+		"refreshSuperUserGroupsConfiguration": b.refresh(msg.RefreshProxyUsers),
+		"refreshAdminAcls":                    b.refresh(msg.RefreshAdmins),
+		"refreshClusterMaxPriority":           b.refresh(msg.RefreshMaxPriority),
+		"refreshNodes":                        method(forAdmins(service, b.refreshNodes)),
+		"addToClusterNodeLabels":              method(forAdmins(service, b.addLabels)),
+		"removeFromClusterNodeLabels":         method(forAdmins(service, b.removeLabels)),
+		"replaceLabelsOnNodes":                method(forAdmins(service, b.labelNodes)),
+		"getGroupsForUser":                    method(b.groups),
+	})
+	server.Admit = service.Admit
+	return server
+}
+
+func forAdmins[R any](service AdminService, handle func(R) (proto.Message, error)) func(*hrpc.Peer, R) (proto.Message, error) {
+	return func(peer *hrpc.Peer, request R) (proto.Message, error) {
+		if err := service.CheckAdmin(caller(peer)); err != nil {
+			return nil, err
+		}
+		return handle(request)
+	}
+}
+
+type adminBinding struct{ service AdminService }
+
+func (b adminBinding) refresh(part msg.Refresh) hrpc.Method {
+	return method(forAdmins(b.service, func(*pb.RefreshQueuesRequest) (proto.Message, error) {
+		return &pb.RefreshQueuesResponse{}, b.service.Refresh(part)
+	}))
+}
+
+func (b adminBinding) refreshNodes(x *pb.RefreshNodesRequest) (proto.Message, error) {
+	if x.GetDecommissionType() == pb.DecommissionType_GRACEFUL {
+		return nil, notSupported("Graceful decommissions")
+	}
+	return &pb.RefreshQueuesResponse{}, b.service.Refresh(msg.RefreshNodes)
+}
+
+func (b adminBinding) addLabels(x *pb.AddToClusterNodeLabelsRequest) (proto.Message, error) {
+	labels := each(x.GetNodeLabels(), func(x *pb.NodeLabel) msg.Label {
+		return msg.Label{Name: strings.TrimSpace(x.GetName()), Exclusive: x.GetIsExclusive()}
+	})
+	if len(labels) == 0 {
+		labels = each(x.GetDeprecatedNodeLabels(), func(name string) msg.Label { return msg.Label{Name: name, Exclusive: true} })
+	}
+	return &pb.AddToClusterNodeLabelsResponse{}, b.service.AddLabels(labels)
+}
+
+func (b adminBinding) removeLabels(x *pb.RemoveFromClusterNodeLabelsRequest) (proto.Message, error) {
+	return &pb.RemoveFromClusterNodeLabelsResponse{}, b.service.RemoveLabels(x.GetNodeLabels())
+}
+
+func (b adminBinding) labelNodes(x *pb.ReplaceLabelsOnNodeRequest) (proto.Message, error) {
+	var changes []msg.NodeLabel
+	for _, entry := range x.GetNodeToLabels() {
+		if len(entry.GetNodeLabels()) > 1 {
+			return nil, yarn.Errorf(yarn.ErrRefused, "A node can have one label, and %v was given %d", entry.GetNodeId().Yarn(), len(entry.GetNodeLabels()))
+		}
+		changes = append(changes, msg.NodeLabel{Node: entry.GetNodeId().Yarn(), Label: strings.Join(entry.GetNodeLabels(), "")})
+	}
+	return &pb.ReplaceLabelsOnNodeResponse{}, b.service.LabelNodes(changes, x.GetFailOnUnknownNodes())
+}
+
+func (b adminBinding) groups(_ *hrpc.Peer, x *pb.GetGroupsForUserRequest) (proto.Message, error) {
+	return &pb.GetGroupsForUserResponse{Groups: b.service.Groups(x.GetUser())}, nil
 }

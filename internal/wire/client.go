@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"math"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -12,7 +13,11 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-const clientProtocol = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+const (
+	clientProtocol = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+	// whyProtocol is Spindle's own.
+	whyProtocol = "spindle.Why"
+)
 
 // ClientService is what a resource manager does for clients.
 type ClientService interface {
@@ -29,7 +34,14 @@ type ClientService interface {
 	Containers(yarn.AttemptID) ([]yarn.ContainerReport, error)
 	Nodes([]yarn.NodeState) []yarn.NodeReport
 	NodeCounts() map[yarn.NodeState]int32
-	Queue(msg.Caller, msg.QueueQuery) (yarn.QueueReport, bool)
+	Queue(msg.Caller, msg.QueueQuery) (msg.QueueReport, bool)
+	QueueRights(msg.Caller) []msg.QueueRights
+	Move(caller msg.Caller, app yarn.AppID, queue string) error
+	SetPriority(msg.Caller, yarn.AppID, int32) (int32, error)
+	SetExpiry(msg.Caller, yarn.AppID, time.Time) (time.Time, error)
+	Labels() ([]msg.Label, []msg.NodeLabel)
+	CustomResources() []string
+	Why(yarn.AppID) (string, error)
 }
 
 // NewClientServer serves ApplicationClientProtocol.
@@ -51,9 +63,16 @@ func NewClientServer(service ClientService, options ServerOptions) *hrpc.Server 
 		"getQueueInfo":                method(b.queue),
 		"getQueueUserAcls":            method(b.queueRights),
 		"getResourceTypeInfo":         method(b.resourceTypes),
+		"moveApplicationAcrossQueues": method(b.move),
+		"updateApplicationPriority":   method(b.setPriority),
+		"updateApplicationTimeouts":   method(b.setTimeouts),
+		"getClusterNodeLabels":        method(b.labels),
+		"getNodeToLabels":             method(b.nodesToLabels),
+		"getLabelsToNodes":            method(b.labelsToNodes),
 		"getResourceProfiles":         noProfiles,
 		"getResourceProfile":          noProfiles,
 	})
+	server.Protocols[whyProtocol] = hrpc.Protocol{"why": method(b.why)}
 	server.Admit = service.Admit
 	return server
 }
@@ -158,54 +177,38 @@ func (b clientBinding) queue(peer *hrpc.Peer, x *pb.GetQueueInfoRequest) (proto.
 	return &pb.GetQueueInfoResponse{QueueInfo: encodeQueueReport(report)}, nil
 }
 
-// queueRights gives everyone every right, as Hadoop does with access lists off.
 func (b clientBinding) queueRights(peer *hrpc.Peer, _ *pb.GetQueueUserAclsInfoRequest) (proto.Message, error) {
-	root, _ := b.service.Queue(caller(peer), msg.QueueQuery{Name: "root", Children: true, Recursive: true})
-	response := &pb.GetQueueUserAclsInfoResponse{}
-	for queues := []yarn.QueueReport{root}; len(queues) > 0; queues = append(queues[1:], queues[0].Children...) {
-		response.QueueUserAcls = append(response.QueueUserAcls, &pb.QueueUserACLInfo{
-			QueueName: new(queues[0].Path),
-			UserAcls:  []pb.QueueACL{pb.QueueACL_QACL_SUBMIT_APPLICATIONS, pb.QueueACL_QACL_ADMINISTER_QUEUE},
-		})
+	return &pb.GetQueueUserAclsInfoResponse{QueueUserAcls: each(b.service.QueueRights(caller(peer)), encodeQueueRights)}, nil
+}
+
+func (b clientBinding) resourceTypes(*hrpc.Peer, *pb.GetAllResourceTypeInfoRequest) (proto.Message, error) {
+	return &pb.GetAllResourceTypeInfoResponse{ResourceTypeInfo: resourceTypes(b.service.CustomResources())}, nil
+}
+
+func (b clientBinding) move(peer *hrpc.Peer, x *pb.MoveApplicationAcrossQueuesRequest) (proto.Message, error) {
+	return &pb.MoveApplicationAcrossQueuesResponse{}, b.service.Move(caller(peer), x.GetApplicationId().Yarn(), x.GetTargetQueue())
+}
+
+func (b clientBinding) setPriority(peer *hrpc.Peer, x *pb.UpdateApplicationPriorityRequest) (proto.Message, error) {
+	priority, err := b.service.SetPriority(caller(peer), x.GetApplicationId().Yarn(), x.GetApplicationPriority().GetPriority())
+	return &pb.UpdateApplicationPriorityResponse{ApplicationPriority: pb.FromPriority(priority)}, err
+}
+
+func (b clientBinding) setTimeouts(peer *hrpc.Peer, x *pb.UpdateApplicationTimeoutsRequest) (proto.Message, error) {
+	if len(x.GetApplicationTimeouts()) != 1 {
+		return nil, yarn.Errorf(yarn.ErrRefused, "Exactly one timeout, the lifetime, must be given")
 	}
-	return response, nil
+	lifetime := x.GetApplicationTimeouts()[0]
+	expires, err := time.Parse(msg.ISOTime, lifetime.GetExpireTime())
+	if err != nil {
+		return nil, yarn.Errorf(yarn.ErrRefused, "Expire time %.100q is not in the ISO8601 format yyyy-MM-dd'T'HH:mm:ss.SSSZ", lifetime.GetExpireTime())
+	}
+	expires, err = b.service.SetExpiry(caller(peer), x.GetApplicationId().Yarn(), expires)
+	lifetime.ExpireTime = new(expires.Format(msg.ISOTime))
+	return &pb.UpdateApplicationTimeoutsResponse{ApplicationTimeouts: x.GetApplicationTimeouts()}, err
 }
 
-func (clientBinding) resourceTypes(*hrpc.Peer, *pb.GetAllResourceTypeInfoRequest) (proto.Message, error) {
-	return &pb.GetAllResourceTypeInfoResponse{ResourceTypeInfo: resourceTypes()}, nil
-}
-
-// ClientStub calls ApplicationClientProtocol.
-type ClientStub struct{ stub }
-
-// DialClient does not connect yet.
-func DialClient(addr string, identity hrpc.Identity, timing hrpc.Timing) ClientStub {
-	return ClientStub{stub{hrpc.NewClient(addr, clientProtocol, identity, timing)}}
-}
-
-// NewApp returns a new id, and the size of the largest container.
-func (s ClientStub) NewApp(ctx context.Context) (yarn.AppID, yarn.Resources, error) {
-	var x pb.GetNewApplicationResponse
-	err := s.call(ctx, "getNewApplication", &pb.GetNewApplicationRequest{}, &x)
-	return x.GetApplicationId().Yarn(), x.GetMaximumCapability().Yarn(), err
-}
-
-// Submit starts an application.
-func (s ClientStub) Submit(ctx context.Context, id yarn.AppID, submission yarn.Submission) error {
-	request := &pb.SubmitApplicationRequest{ApplicationSubmissionContext: encodeSubmission(id, submission)}
-	return s.call(ctx, "submitApplication", request, &pb.SubmitApplicationResponse{})
-}
-
-// App reports on an application.
-func (s ClientStub) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
-	var x pb.GetApplicationReportResponse
-	err := s.call(ctx, "getApplicationReport", &pb.GetApplicationReportRequest{ApplicationId: pb.FromAppID(id)}, &x)
-	return decodeAppReport(x.GetApplicationReport()), err
-}
-
-// Kill asks for an application's end. The call is to be repeated until it is done.
-func (s ClientStub) Kill(ctx context.Context, id yarn.AppID, reason string) (done bool, err error) {
-	var x pb.KillApplicationResponse
-	err = s.call(ctx, "forceKillApplication", &pb.KillApplicationRequest{ApplicationId: pb.FromAppID(id), Diagnostics: &reason}, &x)
-	return x.GetIsKillCompleted(), err
+func (b clientBinding) why(_ *hrpc.Peer, x *pb.WhyRequest) (proto.Message, error) {
+	text, err := b.service.Why(x.GetApplicationId().Yarn())
+	return &pb.WhyResponse{Text: &text}, err
 }

@@ -33,6 +33,8 @@ var exceptions = []struct {
 	{yarn.ErrUnknownAuxService, yarnExceptions + "InvalidAuxServiceException"},
 	{yarn.ErrNodeNotReady, yarnExceptions + "NMNotYetReadyException"},
 	{yarn.ErrNotEnabled, yarnExceptions + "YARNFeatureNotEnabledException"},
+	{yarn.ErrNotEnabled, hrpc.ClassNoSuchProtocol},
+	{yarn.ErrNotEnabled, hrpc.ClassNoSuchMethod},
 	{yarn.ErrInvalidToken, "org.apache.hadoop.security.token.SecretManager$InvalidToken"},
 	{yarn.ErrInvalidToken, hrpc.ClassSASL},
 	{yarn.ErrAccessDenied, hrpc.ClassAccessControl},

@@ -59,7 +59,7 @@ func (b masterBinding) register(master msg.MasterIdentity, x *pb.RegisterApplica
 	}
 	return &pb.RegisterApplicationMasterResponse{
 		Queue: &r.Queue, MaximumCapability: pb.FromResources(r.MaxSize), Application_ACLs: encodeACLs(r.ViewACL, r.ModifyACL),
-		SchedulerResourceTypes: counted, ResourceTypes: resourceTypes(),
+		SchedulerResourceTypes: counted, ResourceTypes: resourceTypes(r.CustomResources),
 		ContainersFromPreviousAttempts: each(r.Inherited, encodeContainer),
 		NmTokensFromPreviousAttempts:   each(r.NodeTokens, encodeNodeToken),
 	}, err
@@ -84,10 +84,26 @@ func (b masterBinding) allocate(master msg.MasterIdentity, x *pb.AllocateRequest
 		CompletedContainerStatuses: each(a.Completed, encodeStatus), UpdatedNodes: each(a.UpdatedNodes, encodeNodeUpdate),
 		Limit: pb.FromResources(a.Headroom), NumClusterNodes: &a.NodeCount, ApplicationPriority: pb.FromPriority(a.Priority),
 	}
+	if len(a.Doomed) > 0 {
+		response.Preempt = encodePreemption(a.Doomed, a.Negotiable)
+	}
 	if a.MasterToken != nil {
 		response.AmRmToken = pb.FromToken(*a.MasterToken)
 	}
 	return response, err
+}
+
+// encodePreemption uses the contract that each of Hadoop's schedulers does.
+func encodePreemption(doomed []yarn.Container, negotiable bool) *pb.PreemptionMessage {
+	containers := each(doomed, func(c yarn.Container) *pb.PreemptionContainer {
+		return &pb.PreemptionContainer{Id: pb.FromContainerID(c.ID)}
+	})
+	if !negotiable {
+		return &pb.PreemptionMessage{StrictContract: &pb.StrictPreemptionContract{Container: containers}}
+	}
+	return &pb.PreemptionMessage{Contract: &pb.PreemptionContract{Container: containers, Resource: each(doomed, func(c yarn.Container) *pb.PreemptionResourceRequest {
+		return &pb.PreemptionResourceRequest{Resource: encodeAsk(yarn.Ask{Priority: c.Priority, Size: c.Size, Place: yarn.AnyPlace, Count: 1})}
+	})}}
 }
 
 func mustBeOpportunistic(ask *pb.ResourceRequest) bool {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/msg"
@@ -81,16 +82,33 @@ func encodeNodeContainer(c msg.NodeContainer) *pb.ContainerStatus {
 
 func encodeNodeReport(r yarn.NodeReport) *pb.NodeReport {
 	return &pb.NodeReport{
-		NodeId: pb.FromNodeID(r.ID), HttpAddress: &r.WebAddr, RackName: &r.Rack, NodeState: new(pb.NodeState(r.State)),
+		NodeLabels: labelList(r.Label),
+		NodeId:     pb.FromNodeID(r.ID), HttpAddress: &r.WebAddr, RackName: &r.Rack, NodeState: new(pb.NodeState(r.State)),
 		Capability: pb.FromResources(r.Capacity), Used: pb.FromResources(r.Used), NumContainers: &r.Containers,
 		HealthReport: &r.HealthReport, LastHealthReportTime: encodeTime(r.HealthChecked),
 	}
 }
 
-func resourceTypes() []*pb.ResourceTypeInfo {
-	countable := pb.ResourceTypes_COUNTABLE.Enum()
-	return []*pb.ResourceTypeInfo{
-		{Name: new(pb.MemoryName), Units: new("Mi"), Type: countable},
-		{Name: new(pb.VCoresName), Units: new(""), Type: countable},
+func decodeNodeReport(x *pb.NodeReport) yarn.NodeReport {
+	return yarn.NodeReport{
+		ID: x.GetNodeId().Yarn(), WebAddr: x.GetHttpAddress(), Rack: x.GetRackName(), Label: strings.Join(x.GetNodeLabels(), ","),
+		State: yarn.NodeState(x.GetNodeState()), Capacity: x.GetCapability().Yarn(), Used: x.GetUsed().Yarn(), Containers: x.GetNumContainers(),
+		HealthReport: x.GetHealthReport(), HealthChecked: decodeTime(x.GetLastHealthReportTime()),
 	}
+}
+
+func labelList(label string) []string {
+	if label == "" {
+		return nil
+	}
+	return []string{label}
+}
+
+// resourceTypes gives custom resources no unit, since their amounts travel in base units.
+func resourceTypes(custom []string) []*pb.ResourceTypeInfo {
+	types := each(append([]string{pb.MemoryName, pb.VCoresName}, custom...), func(name string) *pb.ResourceTypeInfo {
+		return &pb.ResourceTypeInfo{Name: &name, Units: new(""), Type: pb.ResourceTypes_COUNTABLE.Enum()}
+	})
+	types[0].Units = new("Mi")
+	return types
 }

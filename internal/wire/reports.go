@@ -1,8 +1,19 @@
 package wire
 
 import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
 	"github.com/spindle-yarn/spindle/internal/wire/pb"
 	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// What reports show in place of no label.
+const (
+	noLabel          = "<Not set>"
+	defaultPartition = "<DEFAULT_PARTITION>"
 )
 
 func encodeAppReport(r yarn.AppReport) *pb.ApplicationReport {
@@ -19,11 +30,17 @@ func encodeAppReport(r yarn.AppReport) *pb.ApplicationReport {
 		LaunchTime: encodeTime(r.Launched), FinishTime: encodeTime(r.Finished),
 		AppResource_Usage:      encodeUsage(r.Usage),
 		LogAggregationStatus:   pb.LogAggregationStatus_LOG_DISABLED.Enum(),
-		AppNodeLabelExpression: new("<Not set>"), AmNodeLabelExpression: new("<DEFAULT_PARTITION>"),
+		AppNodeLabelExpression: new(cmp.Or(r.Label, noLabel)), AmNodeLabelExpression: new(cmp.Or(r.MasterLabel, defaultPartition)),
 		AppTimeouts: []*pb.AppTimeoutsMap{{
 			ApplicationTimeoutType: lifetime,
 			ApplicationTimeout:     &pb.ApplicationTimeout{ApplicationTimeoutType: lifetime, ExpireTime: new("UNLIMITED"), RemainingTime: new(int64(-1))},
 		}},
+	}
+	if timeout := x.GetAppTimeouts()[0].GetApplicationTimeout(); !r.Expires.IsZero() {
+		timeout.ExpireTime, timeout.RemainingTime = new(r.Expires.Format(msg.ISOTime)), new(int64(0))
+		if !r.State.Ended() {
+			timeout.RemainingTime = new(max(int64(time.Until(r.Expires).Seconds()), 0))
+		}
 	}
 	if r.MasterToken != nil {
 		x.AmRmToken = pb.FromToken(*r.MasterToken)
@@ -42,6 +59,11 @@ func decodeAppReport(x *pb.ApplicationReport) yarn.AppReport {
 		Submitted: decodeTime(x.GetStartTime()), Launched: decodeTime(x.GetLaunchTime()), Finished: decodeTime(x.GetFinishTime()),
 		Usage: decodeUsage(x.GetAppResource_Usage()),
 	}
+	r.Label, r.MasterLabel = strings.TrimPrefix(x.GetAppNodeLabelExpression(), noLabel), strings.TrimPrefix(x.GetAmNodeLabelExpression(), defaultPartition)
+	for _, timeout := range x.GetAppTimeouts() {
+		// One that never comes is a word, and stays the zero time.
+		r.Expires, _ = time.Parse(msg.ISOTime, timeout.GetApplicationTimeout().GetExpireTime())
+	}
 	if x.GetAmRmToken() != nil {
 		r.MasterToken = new(x.GetAmRmToken().Yarn())
 	}
@@ -58,7 +80,8 @@ func encodeUsage(u yarn.Usage) *pb.ApplicationResourceUsageReport {
 		MemorySeconds:     &u.MemorySeconds, VcoreSeconds: &u.VCoreSeconds,
 		QueueUsagePercentage: &u.QueuePercent, ClusterUsagePercentage: &u.ClusterPercent,
 		ApplicationResourceUsageMap:          encodeSeconds(u.MemorySeconds, u.VCoreSeconds),
-		ApplicationPreemptedResourceUsageMap: encodeSeconds(0, 0),
+		ApplicationPreemptedResourceUsageMap: encodeSeconds(u.PreemptedMemorySeconds, u.PreemptedVCoreSeconds),
+		PreemptedMemorySeconds:               &u.PreemptedMemorySeconds, PreemptedVcoreSeconds: &u.PreemptedVCoreSeconds,
 	}
 }
 
@@ -70,6 +93,7 @@ func decodeUsage(x *pb.ApplicationResourceUsageReport) yarn.Usage {
 	return yarn.Usage{
 		Containers: x.GetNumUsedContainers(), Used: x.GetUsedResources().Yarn(),
 		MemorySeconds: x.GetMemorySeconds(), VCoreSeconds: x.GetVcoreSeconds(),
+		PreemptedMemorySeconds: x.GetPreemptedMemorySeconds(), PreemptedVCoreSeconds: x.GetPreemptedVcoreSeconds(),
 		QueuePercent: x.GetQueueUsagePercentage(), ClusterPercent: x.GetClusterUsagePercentage(),
 	}
 }
@@ -92,17 +116,5 @@ func encodeContainerReport(r yarn.ContainerReport) *pb.ContainerReport {
 		ContainerId: pb.FromContainerID(r.ID), NodeId: pb.FromNodeID(r.Node), NodeHttpAddress: &r.NodeWebAddr, LogUrl: &r.LogURL,
 		Resource: pb.FromResources(r.Size), Priority: pb.FromPriority(r.Priority),
 		CreationTime: encodeTime(r.Created), ContainerState: pb.ContainerState_C_RUNNING.Enum(),
-	}
-}
-
-func encodeQueueReport(r yarn.QueueReport) *pb.QueueInfo {
-	state := pb.QueueState_Q_RUNNING
-	if r.Stopped {
-		state = pb.QueueState_Q_STOPPED
-	}
-	return &pb.QueueInfo{
-		QueueName: &r.Name, QueuePath: &r.Path, State: &state, PreemptionDisabled: new(true),
-		Capacity: &r.Capacity, MaximumCapacity: &r.MaxCapacity, CurrentCapacity: &r.UsedCapacity,
-		ChildQueues: each(r.Children, encodeQueueReport), Applications: each(r.Apps, encodeAppReport),
 	}
 }

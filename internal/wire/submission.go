@@ -10,13 +10,17 @@ import (
 
 func decodeSubmission(x *pb.ApplicationSubmissionContext) (yarn.AppID, yarn.Submission, error) {
 	var err error
+	var lifetime int64
+	for _, timeout := range x.GetApplicationTimeouts() {
+		lifetime = timeout.GetTimeout()
+	}
 	switch {
 	case x.GetApplicationId() == nil:
 		err = yarn.Errorf(yarn.ErrRefused, "The submission has no application id")
 	case x.GetReservationId() != nil:
 		err = notSupported("Reservations")
-	case len(x.GetApplicationTimeouts()) > 0:
-		err = notSupported("Application lifetimes")
+	case len(x.GetApplicationTimeouts()) > 0 && lifetime <= 0:
+		err = yarn.Errorf(yarn.ErrRefused, "Invalid application timeout: a lifetime is more than 0 seconds, not %d", lifetime)
 	case decodeRetries(x.GetAmContainerSpec()) != 0:
 		err = notSupported("Container retry contexts")
 	case !x.GetUnmanagedAm() && x.GetResource() == nil && len(x.GetAmContainerResourceRequest()) == 0:
@@ -24,7 +28,7 @@ func decodeSubmission(x *pb.ApplicationSubmissionContext) (yarn.AppID, yarn.Subm
 	}
 	return x.GetApplicationId().Yarn(), yarn.Submission{
 		Name: x.GetApplicationName(), Type: x.GetApplicationType(), Queue: x.GetQueue(), Tags: x.GetApplicationTags(),
-		Priority: x.GetPriority().GetPriority(), Label: x.GetNodeLabelExpression(),
+		Priority: x.GetPriority().GetPriority(), Label: x.GetNodeLabelExpression(), Lifetime: decodeDuration(min(lifetime, math.MaxInt32) * 1000),
 		Master: decodeSpec(x.GetAmContainerSpec()), MasterSize: x.GetResource().Yarn(),
 		MasterAsks: each(x.GetAmContainerResourceRequest(), decodeAsk), Unmanaged: x.GetUnmanagedAm(),
 		MaxAttempts: int(x.GetMaxAppAttempts()), KeepContainers: x.GetKeepContainersAcrossApplicationAttempts(),
@@ -38,11 +42,17 @@ func decodeDuration(ms int64) time.Duration {
 }
 
 func encodeSubmission(id yarn.AppID, s yarn.Submission) *pb.ApplicationSubmissionContext {
+	var timeouts []*pb.ApplicationTimeoutMap
+	if s.Lifetime > 0 {
+		timeouts = append(timeouts, &pb.ApplicationTimeoutMap{
+			ApplicationTimeoutType: pb.ApplicationTimeoutType_APP_TIMEOUT_LIFETIME.Enum(), Timeout: new(int64(math.Ceil(s.Lifetime.Seconds()))),
+		})
+	}
 	return &pb.ApplicationSubmissionContext{
 		ApplicationId: pb.FromAppID(id), ApplicationName: unlessEmpty(s.Name), ApplicationType: unlessEmpty(s.Type),
 		Queue: unlessEmpty(s.Queue), ApplicationTags: s.Tags, Priority: pb.FromPriority(s.Priority),
-		NodeLabelExpression: unlessEmpty(s.Label),
-		AmContainerSpec:     encodeSpec(s.Master), Resource: pb.FromResources(s.MasterSize),
+		NodeLabelExpression: unlessEmpty(s.Label), ApplicationTimeouts: timeouts,
+		AmContainerSpec: encodeSpec(s.Master), Resource: pb.FromResources(s.MasterSize),
 		AmContainerResourceRequest: each(s.MasterAsks, encodeAsk), UnmanagedAm: &s.Unmanaged,
 		MaxAppAttempts: new(int32(s.MaxAttempts)), KeepContainersAcrossApplicationAttempts: &s.KeepContainers,
 		AttemptFailuresValidityInterval: new(s.FailureWindow.Milliseconds()),

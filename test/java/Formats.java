@@ -27,7 +27,7 @@ public class Formats {
   static void descriptors() throws Exception {
     Deque<FileDescriptor> todo = new ArrayDeque<>();
     for (String name : List.of("yarn.proto.ApplicationClientProtocol", "yarn.proto.ApplicationMasterProtocol", "yarn.proto.ContainerManagementProtocol",
-        "yarn.proto.ResourceTracker", "yarn.proto.YarnSecurityTokenProtos",
+        "yarn.proto.ResourceTracker", "yarn.proto.ResourceManagerAdministrationProtocol", "yarn.proto.YarnSecurityTokenProtos",
         "ipc.protobuf.RpcHeaderProtos", "ipc.protobuf.IpcConnectionContextProtos", "ipc.protobuf.ProtobufRpcEngine2Protos")) {
       todo.add((FileDescriptor) Class.forName("org.apache.hadoop." + name).getMethod("getDescriptor").invoke(null));
     }

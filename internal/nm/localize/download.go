@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/dfs"
+	"github.com/spindle-yarn/spindle/internal/msg"
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
@@ -68,7 +69,7 @@ func check(from dfs.Location, resource yarn.LocalResource) (fs.FileInfo, error) 
 	return info, nil
 }
 
-func iso(t time.Time) string { return t.Format("2006-01-02T15:04:05.000-0700") }
+func iso(t time.Time) string { return t.Format(msg.ISOTime) }
 
 // intoFolder makes a folder, and has fill write inside it and nowhere else.
 func intoFolder(ctx context.Context, parent *os.Root, name string, fill func(*writer) error) error {

@@ -17,14 +17,18 @@ type app struct {
 	// spec has its defaults filled in. Its launch spec is dropped when the application ends.
 	spec       yarn.Submission
 	masterAsks []sched.Ask
-	sched      *sched.App
-	listed     *list.Element
+	// gang is how many of an attempt's first containers come together.
+	gang   int
+	sched  *sched.App
+	listed *list.Element
 
 	// state and finalStatus change together: tools take any other pair for a failure.
 	state                         yarn.AppState
 	finalStatus                   yarn.FinalStatus
 	diagnostics                   string
 	submitted, launched, finished time.Time
+	expires                       time.Time
+	masterLabel                   string
 
 	// attempts ends with the current one.
 	attempts []*attempt
@@ -36,9 +40,10 @@ type app struct {
 	// completed waits for the next allocate; reported went out in the last one, and waits to be confirmed.
 	completed, reported []completion
 
+	used sched.Resources
 	// usedMillis is the integral of what was held, up to usedUntil.
-	usedMillis sched.Resources
-	usedUntil  time.Time
+	usedMillis, preemptedMillis integral
+	usedUntil                   time.Time
 }
 
 func (a *app) current() *attempt { return a.attempts[len(a.attempts)-1] }
@@ -46,17 +51,16 @@ func (a *app) current() *attempt { return a.attempts[len(a.attempts)-1] }
 // over reports whether the application has ended and its master is gone too.
 func (a *app) over() bool { return a.current().over() }
 
-// heldMillis integrates up to now, taking held as what was held since the last change.
-func (a *app) heldMillis(now time.Time, held sched.Resources) sched.Resources {
-	total := a.usedMillis
-	for kind, amount := range held {
-		total[kind] += amount * now.Sub(a.usedUntil).Milliseconds()
-	}
-	return total
+// integral sums memory and cores over milliseconds.
+type integral [2]int64
+
+func (i integral) plus(held sched.Resources, d time.Duration) integral {
+	return integral{i[sched.Memory] + held[sched.Memory]*d.Milliseconds(), i[sched.VCores] + held[sched.VCores]*d.Milliseconds()}
 }
 
+// accrue takes held as what was held since the last change.
 func (a *app) accrue(now time.Time, held sched.Resources) {
-	a.usedMillis, a.usedUntil = a.heldMillis(now, held), now
+	a.usedMillis, a.usedUntil = a.usedMillis.plus(held, now.Sub(a.usedUntil)), now
 }
 
 func (c *Cluster) findApp(id yarn.AppID) (*app, error) {
@@ -68,7 +72,7 @@ func (c *Cluster) findApp(id yarn.AppID) (*app, error) {
 
 // Kill ends an application. One that has ended stays as it is.
 func (c *Cluster) Kill(now time.Time, caller msg.Caller, id yarn.AppID, reason string) error {
-	a, err := c.findApp(id)
+	a, err := c.findToModify(caller, id)
 	if err != nil || a.state.Ended() {
 		return err
 	}
@@ -79,28 +83,35 @@ func (c *Cluster) Kill(now time.Time, caller msg.Caller, id yarn.AppID, reason s
 	if reason = strings.TrimSpace(reason); reason != "" {
 		diagnostics += " with diagnostic message: " + reason
 	}
+	c.kill(now, a, diagnostics)
+	c.place(now)
+	return nil
+}
+
+func (c *Cluster) kill(now time.Time, a *app, diagnostics string) {
 	c.endAttempt(now, a.current(), yarn.AttemptKilled, diagnostics)
 	c.decide(now, a, yarn.AppKilled, yarn.Killed, diagnostics)
 	c.cleanUp(now, a)
-	c.place(now)
-	return nil
 }
 
 // decide gives an application its final state.
 func (c *Cluster) decide(now time.Time, a *app, state yarn.AppState, status yarn.FinalStatus, diagnostics string) {
 	a.state, a.finalStatus, a.diagnostics, a.finished = state, status, c.clip(diagnostics), now
+	c.dropLifetime(a)
 	c.note("application ended", "app", a.id, "state", state, "status", status)
 }
 
 // cleanUp ends what is left of an application whose last attempt is over, and moves it to the history.
 func (c *Cluster) cleanUp(now time.Time, a *app) {
 	c.abortAll(now, a)
+	c.sched.RemoveApp(a.sched)
 	for id := range a.nodes {
 		if n := c.nodes[id]; n != nil && n.live() {
 			n.endedApps = append(n.endedApps, a.id)
 		}
 	}
-	a.nodes, a.masterAsks, a.failures, a.spec.Master, a.spec.MasterAsks = nil, nil, nil, yarn.LaunchSpec{}, nil
+	a.nodes, a.masterAsks, a.failures, a.spec.MasterAsks = nil, nil, nil, nil
+	a.spec.Master = yarn.LaunchSpec{ViewACL: a.spec.Master.ViewACL, ModifyACL: a.spec.Master.ModifyACL}
 
 	c.ended = append(c.ended, a)
 	for len(c.ended) > c.config.MaxEndedApps {

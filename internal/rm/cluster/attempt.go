@@ -18,6 +18,7 @@ type attempt struct {
 	state yarn.AttemptState
 	// masterID outlives the master's container.
 	masterID          *yarn.ContainerID
+	masterHost        string
 	lastContainer     int64
 	registration      msg.Registration
 	progress          float32
@@ -67,13 +68,18 @@ func (c *Cluster) startAttempt(now time.Time, a *app) {
 	if a.spec.Unmanaged {
 		c.launched(now, at)
 	}
+	c.sched.SetGang(a.sched, a.gang-a.containers.len())
 	for _, ask := range a.masterAsks {
+		if ask.Partition != nil {
+			// The label may have been removed since the submission.
+			ask.Partition = c.sched.Partition(a.masterLabel)
+		}
 		c.sched.SetAsk(a.sched, ask)
 	}
 }
 
 func (c *Cluster) masterGranted(now time.Time, at *attempt, master *container) {
-	at.state, at.masterID, master.isMaster = yarn.AttemptAllocated, new(master.id), true
+	at.state, at.masterID, at.masterHost = yarn.AttemptAllocated, new(master.id), master.node.id.Host
 	c.silentMasters.set(now, &at.silence, at)
 	c.effects.Launches = append(c.effects.Launches, Launch{
 		Master: c.handOver(now, master), Spec: at.app.spec.Master, Submitted: at.app.submitted, NodeJoined: master.node.joined,
@@ -116,6 +122,9 @@ func (c *Cluster) MasterLaunchFailed(now time.Time, id yarn.AttemptID, node yarn
 
 // FailAttempt fails an attempt at a user's wish. One that has ended stays as it is.
 func (c *Cluster) FailAttempt(now time.Time, caller msg.Caller, id yarn.AttemptID) error {
+	if _, err := c.findToModify(caller, id.App); err != nil {
+		return err
+	}
 	at, err := c.findAttempt(id)
 	if err != nil || at.over() || at.app.state.Ended() {
 		return err
@@ -163,6 +172,9 @@ func (c *Cluster) attemptFailed(now time.Time, at *attempt, exitStatus int32, ca
 	a := at.app
 	c.endAttempt(now, at, yarn.AttemptFailed, cause)
 	c.note("attempt failed", "attempt", at.id, "cause", at.diagnostics)
+	if c.config.Sched.AvoidBelow >= 0 && at.masterHost != "" && (exitStatus > 0 || exitStatus == yarn.ExitNone) {
+		c.sched.Avoid(a.sched, at.masterHost)
+	}
 	// An application that asks for one attempt must never run twice, whoever is to blame.
 	if !clusterToBlame(exitStatus) || a.spec.MaxAttempts == 1 {
 		a.failures = append(a.failures, now)

@@ -5,19 +5,25 @@ package cluster
 
 import (
 	"container/list"
+	"fmt"
 	"time"
 
+	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/rm/sched"
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
 // Config is what a Cluster is made from.
 type Config struct {
-	Sched sched.Config
-	// QueuesOnDemand makes a queue under the root for any name, and for each user who names none.
-	QueuesOnDemand bool
+	Scheduling
+	Hosts Hosts
+	// CheckAccess turns on access lists. Admins may then change any application, and may always administer the cluster.
+	CheckAccess bool
+	Admins      acl.List
+	// LabelsKey is the key that sets LabelsEnabled, for messages.
+	LabelsEnabled bool
+	LabelsKey     string
 
-	MinSize, MaxSize, Increment sched.Resources
 	// MaxSizeGrace is how long after the start the maximum ignores how large the nodes are.
 	MaxSizeGrace time.Duration
 	MaxPriority  int32
@@ -32,6 +38,21 @@ type Config struct {
 
 	// TrackerAddr is where nodes register, and WebURL the base of tracking URLs.
 	TrackerAddr, WebURL string
+}
+
+// Scheduling is the part of the configuration that refreshing the queues replaces.
+type Scheduling struct {
+	Sched     sched.Config
+	Placement Placement
+	// CustomResources names the kinds that follow memory and cores.
+	CustomResources    []string
+	MaxSize, Increment sched.Resources
+	// MaxApps bounds the applications that have not ended. MaxAppsPerQueue, if positive, replaces a queue's share of it.
+	MaxApps, MaxAppsPerQueue int
+	// Retired are queues that the configuration no longer lists, but marks as stopped.
+	Retired []string
+	// Key names the setting behind a cause of waiting, for a queue or a user.
+	Key func(cause sched.Cause, queue, label, user string) string
 }
 
 const (
@@ -54,6 +75,8 @@ type Cluster struct {
 	// submitted holds every known application in order, and ended those that may be forgotten.
 	submitted list.List
 	ended     []*app
+	// mortal are the live applications that have a lifetime, soonest to end first.
+	mortal []*app
 
 	nodes      map[yarn.NodeID]*node
 	nodeCounts map[yarn.NodeState]int32
@@ -61,6 +84,8 @@ type Cluster struct {
 	nodeChanges    list.List
 	lastNodeChange uint64
 	unhealthy      list.List
+	// labels holds those of nodes, and under port 0 those of hosts.
+	labels map[yarn.NodeID]string
 
 	silentMasters deadlines[*attempt]
 	silentNodes   deadlines[*node]
@@ -91,6 +116,7 @@ func New(now time.Time, config Config) *Cluster {
 	c := &Cluster{
 		config: config, started: now, sched: sched.New(config.Sched),
 		apps: map[yarn.AppID]*app{}, nodes: map[yarn.NodeID]*node{}, nodeCounts: map[yarn.NodeState]int32{},
+		labels: map[yarn.NodeID]string{},
 	}
 	c.silentMasters.after, c.unusedGrants.after = config.MasterExpiry, config.GrantExpiry
 	c.silentNodes.after, c.goneNodes.after = config.NodeExpiry, goneNodeMemory
@@ -126,25 +152,28 @@ func (c *Cluster) Tick(now time.Time) {
 	for ct := range c.unusedGrants.due(now) {
 		c.abort(now, ct, "Container expired since it was unused")
 	}
+	for len(c.mortal) > 0 && !now.Before(c.mortal[0].expires) {
+		a := c.mortal[0]
+		c.kill(now, a, fmt.Sprintf("Application is killed by ResourceManager as it has exceeded the lifetime period of %v.", a.expires.Sub(a.submitted).Round(time.Second)))
+	}
+	queues := len(c.sched.Queues())
+	for _, grant := range c.sched.Tick(now) {
+		c.preempt(now, grant)
+	}
+	if len(c.sched.Queues()) != queues {
+		c.indexQueues()
+	}
 	c.place(now)
 }
 
 // place runs whenever demand or room may have appeared.
 func (c *Cluster) place(now time.Time) {
-	for range placementBudget {
-		grant, found := c.sched.Place()
-		if !found {
+	for placed := 0; placed < placementBudget || c.sched.Owes(); placed++ {
+		grant := c.sched.Place(now)
+		if grant == nil {
 			return
 		}
 		c.granted(now, grant)
 	}
 	c.effects.Backlog = true
-}
-
-func toSched(r yarn.Resources) sched.Resources {
-	return sched.Resources{sched.Memory: r.MemoryMB, sched.VCores: r.VCores}
-}
-
-func toYarn(r sched.Resources) yarn.Resources {
-	return yarn.Resources{MemoryMB: r[sched.Memory], VCores: r[sched.VCores]}
 }

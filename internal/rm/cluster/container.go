@@ -19,14 +19,13 @@ const (
 )
 
 type container struct {
-	id       yarn.ContainerID
-	attempt  *attempt
-	node     *node
-	grant    sched.Grant
-	phase    phase
-	isMaster bool
-	created  time.Time
-	unused   deadline[*container]
+	id      yarn.ContainerID
+	attempt *attempt
+	node    *node
+	grant   *sched.Grant
+	phase   phase
+	created time.Time
+	unused  deadline[*container]
 	// seenIn is the number of the last report of its node that listed it.
 	seenIn uint64
 	links  [linkCount]link
@@ -50,7 +49,7 @@ type completion struct {
 	reporter *node
 }
 
-func (c *Cluster) granted(now time.Time, grant sched.Grant) {
+func (c *Cluster) granted(now time.Time, grant *sched.Grant) {
 	a := grant.App.Owner.(*app)
 	at := a.current()
 	at.lastContainer++
@@ -58,11 +57,13 @@ func (c *Cluster) granted(now time.Time, grant sched.Grant) {
 		id: yarn.ContainerID{Attempt: at.id, Number: at.lastContainer}, attempt: at,
 		node: grant.Node.Owner.(*node), grant: grant, created: now,
 	}
-	a.accrue(now, a.sched.Used().Minus(grant.Size))
+	grant.Owner = ct
+	a.accrue(now, a.used)
+	a.used = a.used.Plus(grant.Size)
 	a.containers.add(ct)
 	ct.node.containers.add(ct)
 	at.undelivered.add(ct)
-	if at.state == yarn.AttemptScheduled {
+	if grant.Master {
 		c.masterGranted(now, at, ct)
 	}
 }
@@ -82,9 +83,9 @@ func (c *Cluster) offer(ct *container) Offer {
 	return Offer{
 		Node: ct.node.id, WebAddr: ct.node.webAddr, Service: ct.node.service,
 		Grant: msg.Grant{
-			ID: ct.id, Node: ct.node.name, User: ct.attempt.app.user, Size: toYarn(ct.grant.Size),
-			Priority: ct.grant.Kind.Priority, RequestID: ct.grant.Kind.RequestID, IsMaster: ct.isMaster,
-			Created: ct.created, Expires: ct.unused.at, Issuer: c.ID(),
+			ID: ct.id, Node: ct.node.name, User: ct.attempt.app.user, Size: c.toYarn(ct.grant.Size),
+			Priority: ct.grant.Kind.Priority, RequestID: ct.grant.Kind.RequestID, IsMaster: ct.grant.Master,
+			Created: ct.created, Expires: ct.unused.at, Issuer: c.ID(), Label: ct.grant.Label(),
 		},
 	}
 }
@@ -92,7 +93,8 @@ func (c *Cluster) offer(ct *container) Offer {
 // remove takes a container off the books, and tells nobody.
 func (c *Cluster) remove(now time.Time, ct *container) {
 	a := ct.attempt.app
-	a.accrue(now, a.sched.Used())
+	a.accrue(now, a.used)
+	a.used = a.used.Minus(ct.grant.Size)
 	a.containers.remove(ct)
 	ct.node.containers.remove(ct)
 	if ct.phase == undelivered {
@@ -102,24 +104,45 @@ func (c *Cluster) remove(now time.Time, ct *container) {
 	c.sched.Release(ct.grant)
 }
 
-// abort ends a container that its master has heard of, and has its node kill whatever runs in it.
+// abort ends a container, and has its node kill whatever runs in it.
 func (c *Cluster) abort(now time.Time, ct *container, diagnostics string) {
+	c.takeAway(now, ct, yarn.ExitAborted, diagnostics)
+}
+
+// takeAway puts back the ask of a container that its master has not heard of, and otherwise ends it.
+func (c *Cluster) takeAway(now time.Time, ct *container, exitStatus int32, diagnostics string) {
+	if ct.phase == undelivered {
+		c.remove(now, ct)
+		c.sched.AskAgain(ct.grant)
+		return
+	}
 	if ct.node.live() {
 		ct.node.kill = append(ct.node.kill, ct.id)
 	}
-	c.completed(now, ct, yarn.ExitAborted, diagnostics, nil)
+	c.completed(now, ct, exitStatus, diagnostics, nil)
+}
+
+func (c *Cluster) preempt(now time.Time, grant *sched.Grant) {
+	// An earlier victim may have been its master, and taken it along.
+	if ct := grant.Owner.(*container); ct.node.containers.find(ct.id) == ct {
+		a := ct.attempt.app
+		a.preemptedMillis = a.preemptedMillis.plus(grant.Size, now.Sub(ct.created))
+		reason := preemptionReasons[grant.PreemptedFor()]
+		c.note("container preempted", "container", ct.id, "for", reason)
+		c.takeAway(now, ct, yarn.ExitPreempted, "Container preempted by scheduler, for "+reason)
+	}
 }
 
 // completed ends a container and tells its master, or ends the attempt if it was the master.
 func (c *Cluster) completed(now time.Time, ct *container, exitStatus int32, diagnostics string, reporter *node) {
 	c.remove(now, ct)
 	done := completion{reporter: reporter, status: yarn.ContainerStatus{
-		ID: ct.id, State: yarn.ContainerComplete, ExitStatus: exitStatus, Diagnostics: c.clip(diagnostics), Size: toYarn(ct.grant.Size),
+		ID: ct.id, State: yarn.ContainerComplete, ExitStatus: exitStatus, Diagnostics: c.clip(diagnostics), Size: c.toYarn(ct.grant.Size),
 	}}
 	if reporter != nil {
 		reporter.unconfirmed[ct.id] = struct{}{}
 	}
-	if a := ct.attempt.app; !ct.isMaster {
+	if a := ct.attempt.app; !ct.grant.Master {
 		a.completed = append(a.completed, done)
 		return
 	}

@@ -62,7 +62,7 @@ func (c *Cluster) Register(now time.Time, id yarn.AttemptID, registration msg.Re
 	var inherited []Offer
 	for ct := range a.containers.all() {
 		switch {
-		case ct.isMaster || ct.phase == undelivered:
+		case ct.grant.Master || ct.phase == undelivered:
 		case ct.phase == running || ct.attempt == at:
 			inherited = append(inherited, at.withNodeToken(c.offer(ct), ct.node, nodeKey))
 		default:
@@ -73,7 +73,8 @@ func (c *Cluster) Register(now time.Time, id yarn.AttemptID, registration msg.Re
 	}
 	c.place(now)
 	return msg.Registered{
-		Queue: a.sched.Queue().Path, MaxSize: toYarn(c.maxSize(now)), CountsCores: c.config.Sched.CountCores,
+		Queue: a.sched.Queue().Path, MaxSize: c.toYarn(c.maxSize(now, a.sched.Queue())),
+		CountsCores: c.config.Sched.CountCores, CustomResources: c.config.CustomResources,
 		ViewACL: a.spec.Master.ViewACL, ModifyACL: a.spec.Master.ModifyACL,
 	}, inherited, nil
 }
@@ -101,43 +102,47 @@ func (c *Cluster) Allocate(now time.Time, id yarn.AttemptID, request msg.Allocat
 		return Reply{}, yarn.Errorf(yarn.ErrInvalidMasterRequest,
 			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d but get %d", id, expected, request.ResponseID)
 	}
-	limit := c.maxSize(now)
-	if err := c.checkRequest(at, request, limit); err != nil {
+	asks, err := c.checkRequest(now, at, request)
+	if err != nil {
 		return Reply{}, err
 	}
 	if at.state == yarn.AttemptRunning {
-		c.apply(now, at, request, limit)
+		c.apply(now, at, request, asks)
 	}
 	at.lastReply = c.reply(now, at, nodeKey)
 	return at.lastReply, nil
 }
 
-func (c *Cluster) checkRequest(at *attempt, request msg.Allocate, limit sched.Resources) error {
+// checkRequest returns the request's asks, normalized.
+func (c *Cluster) checkRequest(now time.Time, at *attempt, request msg.Allocate) ([]sched.Ask, error) {
 	a, added := at.app, len(request.Blacklist)
-	for _, ask := range request.Asks {
-		ask.Label = cmp.Or(ask.Label, a.spec.Label)
-		if err := c.checkAsk(ask, limit); err != nil {
-			return err
-		}
-		if ask.Count > 0 {
-			added++
+	var asks []sched.Ask
+	if len(request.Asks) > 0 {
+		limit := c.maxSize(now, a.sched.Queue())
+		asks = make([]sched.Ask, len(request.Asks))
+		for i, raw := range request.Asks {
+			var err error
+			if asks[i], err = c.normalize(a, a.sched.Queue(), raw, limit); err != nil {
+				return nil, err
+			}
+			added += min(asks[i].Count, 1)
 		}
 	}
 	if a.sched.Entries()+added > maxEntries {
-		return tooManyEntries()
+		return nil, tooManyEntries()
 	}
 	if slices.Contains(request.Blacklist, yarn.AnyPlace) {
-		return yarn.Errorf(yarn.ErrInvalidBlacklist, "Cannot add %s to the blacklist", yarn.AnyPlace)
+		return nil, yarn.Errorf(yarn.ErrInvalidBlacklist, "Cannot add %s to the blacklist", yarn.AnyPlace)
 	}
 	for _, id := range request.Releases {
 		if id.Attempt != at.id && (id.Attempt.App != a.id || !a.spec.KeepContainers) {
-			return yarn.Errorf(yarn.ErrInvalidRelease, "Cannot release container %v: it does not belong to %v", id, at.id)
+			return nil, yarn.Errorf(yarn.ErrInvalidRelease, "Cannot release container %v: it does not belong to %v", id, at.id)
 		}
 	}
-	return nil
+	return asks, nil
 }
 
-func (c *Cluster) apply(now time.Time, at *attempt, request msg.Allocate, limit sched.Resources) {
+func (c *Cluster) apply(now time.Time, at *attempt, request msg.Allocate, asks []sched.Ask) {
 	a := at.app
 	// This order also turns NaN into 0.
 	if at.progress = 0; request.Progress > 0 {
@@ -146,9 +151,9 @@ func (c *Cluster) apply(now time.Time, at *attempt, request msg.Allocate, limit 
 	at.registration.TrackingURL = cmp.Or(request.TrackingURL, at.registration.TrackingURL)
 
 	c.sched.Blacklist(a.sched, request.Blacklist, request.Unblacklist)
-	c.setAsks(now, at, request.Asks, limit)
+	c.setAsks(now, at, asks)
 	for _, id := range request.Releases {
-		if ct := a.containers.find(id); ct != nil && ct.phase != undelivered && !ct.isMaster {
+		if ct := a.containers.find(id); ct != nil && ct.phase != undelivered && !ct.grant.Master {
 			c.abort(now, ct, "Container released by application")
 		}
 	}
@@ -156,7 +161,7 @@ func (c *Cluster) apply(now time.Time, at *attempt, request msg.Allocate, limit 
 }
 
 // setAsks takes undelivered grants off the counts, since the master wrote them without knowing of those.
-func (c *Cluster) setAsks(now time.Time, at *attempt, given []yarn.Ask, limit sched.Resources) {
+func (c *Cluster) setAsks(now time.Time, at *attempt, given []sched.Ask) {
 	if len(given) == 0 {
 		return
 	}
@@ -171,8 +176,7 @@ func (c *Cluster) setAsks(now time.Time, at *attempt, given []yarn.Ask, limit sc
 			unheardOf[key] = append(unheardOf[key], ct)
 		}
 	}
-	for _, raw := range given {
-		ask := c.normalize(raw, limit)
+	for _, ask := range given {
 		key := kindAt{ask.Kind, ask.Place}
 		granted := unheardOf[key]
 		if ask.Place == yarn.AnyPlace && len(granted) > ask.Count {
@@ -190,10 +194,14 @@ func (c *Cluster) reply(now time.Time, at *attempt, nodeKey int32) Reply {
 	a := at.app
 	reply := Reply{Allocation: msg.Allocation{
 		ResponseID: msg.NextResponseID(at.lastReply.ResponseID), UpdatedNodes: c.nodeUpdates(at),
-		Headroom: toYarn(c.sched.Headroom(a.sched)), NodeCount: int32(c.sched.NodeCount()), Priority: a.spec.Priority,
+		Headroom: c.toYarn(c.sched.Headroom(a.sched, c.usualPartition(a))), NodeCount: int32(c.sched.NodeCount()), Priority: a.spec.Priority,
+		Negotiable: c.config.Sched.Style == sched.Capacity,
 	}}
 	for ct := at.undelivered.first; ct != nil; ct = at.undelivered.first {
 		reply.Offers = append(reply.Offers, at.withNodeToken(c.handOver(now, ct), ct.node, nodeKey))
+	}
+	for _, victim := range a.sched.Victims() {
+		reply.Doomed = append(reply.Doomed, yarn.Container{ID: victim.Owner.(*container).id, Size: c.toYarn(victim.Size), Priority: victim.Priority})
 	}
 	// This request shows that the master got the last reply.
 	confirm(a.reported)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"container/list"
 	"fmt"
 	"math"
@@ -15,7 +16,6 @@ import (
 )
 
 const (
-	defaultRack = "/default-rack"
 	// maxNodeMemory, in MiB, keeps sums over the cluster far from overflowing.
 	maxNodeMemory = math.MaxInt32
 )
@@ -24,6 +24,7 @@ type node struct {
 	id yarn.NodeID
 	// name is id as text, and service the address as tokens carry it.
 	name, service, webAddr, rack string
+	ip                           string
 	capacity                     sched.Resources
 	state                        yarn.NodeState
 	health                       msg.Health
@@ -49,10 +50,16 @@ type node struct {
 // live reports whether the node still heartbeats.
 func (n *node) live() bool { return n.state == yarn.NodeRunning || n.state == yarn.NodeUnhealthy }
 
-// RegisterNode admits a node, new or known. service is its address as tokens are to carry it.
-func (c *Cluster) RegisterNode(now time.Time, r msg.NodeRegistration, service string) msg.NodeRegistered {
-	capacity := toSched(r.Capacity)
-	if problem := c.unfit(r.ID, capacity); problem != "" {
+// Location is what looking up a node's name has found.
+type Location struct {
+	// Service is its address as tokens are to carry it. IP is empty if the name does not resolve.
+	Service, IP, Rack string
+}
+
+// RegisterNode admits a node, new or known.
+func (c *Cluster) RegisterNode(now time.Time, r msg.NodeRegistration, location Location) msg.NodeRegistered {
+	capacity := c.toSched(r.Capacity).Max(sched.Resources{})
+	if problem := cmp.Or(c.config.Hosts.refusal(r.ID, location.IP), c.unfit(r.ID, capacity)); problem != "" {
 		c.note("node refused", "node", r.ID, "cause", problem)
 		return msg.NodeRegistered{Action: msg.ShutDown, Diagnostics: fmt.Sprintf("NodeManager %v %s", r.ID, problem)}
 	}
@@ -62,13 +69,13 @@ func (c *Cluster) RegisterNode(now time.Time, r msg.NodeRegistration, service st
 		n = nil
 	}
 	if n == nil {
-		n = &node{id: r.ID, name: r.ID.String(), rack: defaultRack, unconfirmed: map[yarn.ContainerID]struct{}{}}
+		n = &node{id: r.ID, name: r.ID.String(), rack: location.Rack, unconfirmed: map[yarn.ContainerID]struct{}{}}
 		n.containers.link, c.nodes[r.ID] = nodeLink, n
 	}
-	n.service, n.webAddr = service, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.WebPort)))
+	n.service, n.ip, n.webAddr = location.Service, location.IP, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.WebPort)))
 	n.capacity, n.joined, n.lastCommands = capacity, now, msg.NodeCommands{}
 	if n.sched != nil {
-		c.sched.Resize(n.sched, capacity)
+		c.sched.ChangeNode(n.sched, capacity, c.partitionOf(n))
 	}
 	c.silentNodes.set(now, &n.silence, n)
 	c.reconcile(now, n, r.Containers)
@@ -81,11 +88,11 @@ func (c *Cluster) RegisterNode(now time.Time, r msg.NodeRegistration, service st
 }
 
 func (c *Cluster) unfit(id yarn.NodeID, capacity sched.Resources) string {
-	switch least := c.config.MinSize; {
+	switch least := (sched.Resources{c.config.Sched.MinSize[sched.Memory], c.config.Sched.MinSize[sched.VCores]}); {
 	case id.Host == "" || id.Host == yarn.AnyPlace || id.Port <= 0 || id.Port > math.MaxUint16:
 		return "has no usable address"
 	case capacity.Min(least) != least:
-		return fmt.Sprintf("doesn't satisfy minimum allocations: it has %v, and the smallest container is %v", toYarn(capacity), toYarn(least))
+		return fmt.Sprintf("doesn't satisfy minimum allocations: it has %v, and the smallest container is %v", c.toYarn(capacity), c.toYarn(least))
 	case capacity[sched.Memory] > maxNodeMemory:
 		return fmt.Sprintf("claims %d MiB of memory, over the limit of %d", capacity[sched.Memory], maxNodeMemory)
 	}
@@ -95,6 +102,9 @@ func (c *Cluster) unfit(id yarn.NodeID, capacity sched.Resources) string {
 // Heartbeat takes a node's report and gives it its commands.
 func (c *Cluster) Heartbeat(now time.Time, beat msg.Heartbeat) msg.NodeCommands {
 	n := c.nodes[beat.ID]
+	if n != nil && n.state == yarn.NodeDecommissioned {
+		return msg.NodeCommands{Action: msg.ShutDown, Diagnostics: fmt.Sprintf("Node %v has been decommissioned", beat.ID)}
+	}
 	if n == nil || !n.live() {
 		return msg.NodeCommands{Action: msg.RegisterAgain, Diagnostics: fmt.Sprintf("Node %v is not registered", beat.ID)}
 	}
@@ -211,7 +221,7 @@ func (c *Cluster) setState(now time.Time, n *node, state yarn.NodeState) {
 		n.unhealthyEntry = c.unhealthy.PushBack(n)
 	}
 	if state == yarn.NodeRunning {
-		n.sched = c.sched.AddNode(n, n.id.Host, n.rack, n.capacity)
+		n.sched = c.sched.AddNode(n, n.id.Host, n.rack, n.capacity, c.partitionOf(n))
 	} else if n.sched != nil {
 		c.evacuate(now, n)
 	}
@@ -222,13 +232,7 @@ func (c *Cluster) evacuate(now time.Time, n *node) {
 	c.sched.RemoveNode(n.sched)
 	n.sched = nil
 	for ct := range n.containers.all() {
-		if ct.phase == undelivered {
-			// Its master still thinks that it is waiting for this one.
-			c.remove(now, ct)
-			c.sched.AskAgain(ct.grant)
-		} else {
-			c.abort(now, ct, fmt.Sprintf("Container released on a *lost* node: %v is %v", n.id, n.state))
-		}
+		c.abort(now, ct, fmt.Sprintf("Container released on a *lost* node: %v is %v", n.id, n.state))
 	}
 }
 
@@ -236,7 +240,7 @@ func (c *Cluster) evacuate(now time.Time, n *node) {
 func (c *Cluster) nodeUpdates(at *attempt) []yarn.NodeReport {
 	var updates []yarn.NodeReport
 	for e := c.nodeChanges.Back(); e != nil && e.Value.(*node).lastChange > at.seenNodeChange; e = e.Prev() {
-		updates = append(updates, e.Value.(*node).report())
+		updates = append(updates, c.nodeReport(e.Value.(*node)))
 	}
 	at.seenNodeChange = c.lastNodeChange
 	return updates

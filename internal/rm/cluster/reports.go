@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"net/url"
 	"slices"
 	"strings"
@@ -27,26 +26,28 @@ func (c *Cluster) App(now time.Time, id yarn.AppID) (report yarn.AppReport, awai
 }
 
 func (c *Cluster) appReport(now time.Time, a *app) yarn.AppReport {
-	attempt := c.attemptReport(a.current())
+	attempt := c.attemptReport(now, a.current())
 	return yarn.AppReport{
 		ID: a.id, Name: a.spec.Name, Type: a.spec.Type, User: a.user, Queue: a.sched.Queue().Path,
-		Tags: a.spec.Tags, Priority: a.spec.Priority, Unmanaged: a.spec.Unmanaged,
+		Tags: a.spec.Tags, Priority: a.spec.Priority, Unmanaged: a.spec.Unmanaged, Label: a.spec.Label, MasterLabel: a.masterLabel,
 		State: a.state, FinalStatus: a.finalStatus, Progress: a.current().progress,
 		Diagnostics: cmp.Or(a.diagnostics, attempt.Diagnostics),
 		Attempt:     attempt.ID, Host: attempt.Host, Port: attempt.Port,
 		TrackingURL: attempt.TrackingURL, OriginalTrackingURL: attempt.OriginalTrackingURL,
-		Submitted: a.submitted, Launched: a.launched, Finished: a.finished, Usage: c.usage(now, a),
+		Submitted: a.submitted, Launched: a.launched, Finished: a.finished, Expires: a.expires, Usage: c.usage(now, a),
 	}
 }
 
 func (c *Cluster) usage(now time.Time, a *app) yarn.Usage {
-	used := a.sched.Used()
-	millis := a.heldMillis(now, used)
+	millis, queue := a.usedMillis.plus(a.used, now.Sub(a.usedUntil)), a.sched.Queue()
 	usage := yarn.Usage{
-		Containers: int32(a.containers.len()), Used: toYarn(used),
+		Containers: int32(a.containers.len()), Used: c.toYarn(a.used),
 		MemorySeconds: millis[sched.Memory] / 1000, VCoreSeconds: millis[sched.VCores] / 1000,
-		QueuePercent:   float32(100 * c.sched.OfGuarantee(used, a.sched.Queue())),
-		ClusterPercent: float32(100 * c.sched.OfGuarantee(used, c.sched.Root())),
+		PreemptedMemorySeconds: a.preemptedMillis[sched.Memory] / 1000, PreemptedVCoreSeconds: a.preemptedMillis[sched.VCores] / 1000,
+	}
+	if a.containers.len() > 0 {
+		p := c.usualPartition(a)
+		usage.QueuePercent, usage.ClusterPercent = float32(100*c.sched.Ratio(a.used, c.entitlement(c.sched.Standing(queue, p)))), float32(100*c.sched.Ratio(a.used, p.Total()))
 	}
 	if a.over() {
 		usage.Containers, usage.Used = -1, yarn.Resources{MemoryMB: -1, VCores: -1}
@@ -59,7 +60,7 @@ func (c *Cluster) usage(now time.Time, a *app) yarn.Usage {
 func (c *Cluster) SelectApps(user string, f msg.AppFilter) []yarn.AppID {
 	var queues []*sched.Queue
 	for _, name := range f.Queues {
-		queues = append(queues, c.queues[name])
+		queues = append(queues, c.findQueue(name))
 	}
 	var ids []yarn.AppID
 	for e := c.submitted.Front(); e != nil && int64(len(ids)) < f.Limit; e = e.Next() {
@@ -68,7 +69,7 @@ func (c *Cluster) SelectApps(user string, f msg.AppFilter) []yarn.AppID {
 			anyOf(f.Users, func(user string) bool { return user == a.user }) &&
 			anyOf(f.Types, func(kind string) bool { return strings.EqualFold(kind, a.spec.Type) }) &&
 			anyOf(f.Tags, func(tag string) bool { return slices.Contains(a.spec.Tags, strings.ToLower(tag)) }) &&
-			anyOf(queues, func(queue *sched.Queue) bool { return holds(queue, a.sched.Queue()) }) &&
+			anyOf(queues, func(queue *sched.Queue) bool { return queue != nil && queue.Holds(a.sched.Queue()) }) &&
 			(f.Name == nil || *f.Name == a.spec.Name) && (!f.OwnOnly || a.user == user) &&
 			f.Started.Contains(a.submitted) && f.Finished.Contains(a.finished)
 		if matches {
@@ -84,28 +85,28 @@ func anyOf[T any](wanted []T, matches func(T) bool) bool {
 }
 
 // Attempt reports on an attempt.
-func (c *Cluster) Attempt(id yarn.AttemptID) (yarn.AttemptReport, error) {
+func (c *Cluster) Attempt(now time.Time, id yarn.AttemptID) (yarn.AttemptReport, error) {
 	at, err := c.findAttempt(id)
 	if err != nil {
 		return yarn.AttemptReport{}, err
 	}
-	return c.attemptReport(at), nil
+	return c.attemptReport(now, at), nil
 }
 
 // Attempts reports on an application's attempts, oldest first.
-func (c *Cluster) Attempts(id yarn.AppID) ([]yarn.AttemptReport, error) {
+func (c *Cluster) Attempts(now time.Time, id yarn.AppID) ([]yarn.AttemptReport, error) {
 	a, err := c.findApp(id)
 	if err != nil {
 		return nil, err
 	}
 	var reports []yarn.AttemptReport
 	for _, at := range a.attempts {
-		reports = append(reports, c.attemptReport(at))
+		reports = append(reports, c.attemptReport(now, at))
 	}
 	return reports, nil
 }
 
-func (c *Cluster) attemptReport(at *attempt) yarn.AttemptReport {
+func (c *Cluster) attemptReport(now time.Time, at *attempt) yarn.AttemptReport {
 	r := yarn.AttemptReport{
 		ID: at.id, State: at.state, Diagnostics: at.diagnostics, Master: at.masterID, Started: at.started, Finished: at.finished,
 		Host: notAvailable, Port: -1,
@@ -120,7 +121,7 @@ func (c *Cluster) attemptReport(at *attempt) yarn.AttemptReport {
 		r.OriginalTrackingURL = r.TrackingURL
 	}
 	if !at.over() && !at.app.state.Ended() {
-		r.Diagnostics = c.whyWaiting(at)
+		r.Diagnostics = c.whyWaiting(now, at, mostReasons)
 	}
 	return r
 }
@@ -135,7 +136,7 @@ func (c *Cluster) Container(id yarn.ContainerID) (yarn.ContainerReport, error) {
 	if ct == nil {
 		return yarn.ContainerReport{}, yarn.Errorf(yarn.ErrContainerNotFound, "Container with id '%v' doesn't exist in RM.", id)
 	}
-	return ct.report(), nil
+	return c.containerReport(ct), nil
 }
 
 // Containers reports on the live containers of an attempt, those that it inherited included.
@@ -146,25 +147,25 @@ func (c *Cluster) Containers(id yarn.AttemptID) ([]yarn.ContainerReport, error) 
 	}
 	var reports []yarn.ContainerReport
 	for ct := range at.app.containers.all() {
-		reports = append(reports, ct.report())
+		reports = append(reports, c.containerReport(ct))
 	}
 	return reports, nil
 }
 
-func (ct *container) report() yarn.ContainerReport {
+func (c *Cluster) containerReport(ct *container) yarn.ContainerReport {
 	return yarn.ContainerReport{
 		ID: ct.id, Node: ct.node.id, NodeWebAddr: "http://" + ct.node.webAddr,
 		LogURL: fmt.Sprintf("http://%s/node/containerlogs/%v/%s", ct.node.webAddr, ct.id, url.PathEscape(ct.attempt.app.user)),
-		Size:   toYarn(ct.grant.Size), Priority: ct.grant.Kind.Priority, Created: ct.created,
+		Size:   c.toYarn(ct.grant.Size), Priority: ct.grant.Kind.Priority, Created: ct.created,
 	}
 }
 
 // Nodes reports on the nodes that are in any of the states, or on all.
 func (c *Cluster) Nodes(states []yarn.NodeState) []yarn.NodeReport {
 	var reports []yarn.NodeReport
-	for e := c.nodeChanges.Front(); e != nil; e = e.Next() {
-		if n := e.Value.(*node); len(states) == 0 || slices.Contains(states, n.state) {
-			reports = append(reports, n.report())
+	for n := range c.allNodes() {
+		if len(states) == 0 || slices.Contains(states, n.state) {
+			reports = append(reports, c.nodeReport(n))
 		}
 	}
 	return reports
@@ -173,42 +174,13 @@ func (c *Cluster) Nodes(states []yarn.NodeState) []yarn.NodeReport {
 // NodeCounts gives the number of nodes in each state.
 func (c *Cluster) NodeCounts() map[yarn.NodeState]int32 { return maps.Clone(c.nodeCounts) }
 
-func (n *node) report() yarn.NodeReport {
+func (c *Cluster) nodeReport(n *node) yarn.NodeReport {
 	r := yarn.NodeReport{
-		ID: n.id, WebAddr: n.webAddr, Rack: n.rack, State: n.state, Capacity: toYarn(n.capacity),
+		ID: n.id, WebAddr: n.webAddr, Rack: n.rack, Label: c.partitionOf(n).Label, State: n.state, Capacity: c.toYarn(n.capacity),
 		Containers: int32(n.containers.len()), HealthReport: n.health.Report, HealthChecked: n.health.Checked,
 	}
 	if n.sched != nil {
-		r.Used = toYarn(n.sched.Used())
-	}
-	return r
-}
-
-// Queue reports on a queue, without its applications.
-func (c *Cluster) Queue(query msg.QueueQuery) (yarn.QueueReport, bool) {
-	queue := c.queues[query.Name]
-	if queue == nil {
-		return yarn.QueueReport{}, false
-	}
-	depth := 0
-	if query.Children && query.Recursive {
-		depth = math.MaxInt
-	} else if query.Children {
-		depth = 1
-	}
-	return c.queueReport(queue, depth), true
-}
-
-func (c *Cluster) queueReport(queue *sched.Queue, depth int) yarn.QueueReport {
-	r := yarn.QueueReport{
-		Name: queue.Spec.Name, Path: queue.Path, Stopped: queue.Spec.Stopped,
-		Capacity: float32(queue.Capacity()), MaxCapacity: float32(queue.Spec.Max),
-		UsedCapacity: float32(c.sched.OfGuarantee(queue.Used(), queue)),
-	}
-	if depth > 0 {
-		for _, child := range queue.Children {
-			r.Children = append(r.Children, c.queueReport(child, depth-1))
-		}
+		r.Used = c.toYarn(n.sched.Used())
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,59 +11,101 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-var resourceNames = [...]string{sched.Memory: "memory-mb", sched.VCores: "vcores"}
+const firstCustom = sched.VCores + 1
+
+// toSched leaves out the custom resources that this cluster does not have.
+func (c *Cluster) toSched(r yarn.Resources) sched.Resources {
+	amounts := sched.Resources{sched.Memory: r.MemoryMB, sched.VCores: r.VCores}
+	for i, name := range c.config.CustomResources {
+		amounts[firstCustom+i] = min(r.Custom[name], sched.Unlimited)
+	}
+	return amounts
+}
+
+func (c *Cluster) toYarn(amounts sched.Resources) yarn.Resources {
+	r := yarn.Resources{MemoryMB: amounts[sched.Memory], VCores: amounts[sched.VCores]}
+	for i, name := range c.config.CustomResources {
+		if amounts[firstCustom+i] != 0 {
+			if r.Custom == nil {
+				r.Custom = map[string]int64{}
+			}
+			r.Custom[name] = amounts[firstCustom+i]
+		}
+	}
+	return r
+}
+
+func (c *Cluster) resourceName(kind int) string {
+	return slices.Concat([]string{"memory-mb", "vcores"}, c.config.CustomResources)[kind]
+}
 
 // maxSize is the configured maximum, lowered to the largest node once nodes have had time to register.
-func (c *Cluster) maxSize(now time.Time) sched.Resources {
-	limit := c.config.MaxSize
+func (c *Cluster) maxSize(now time.Time, queue *sched.Queue) sched.Resources {
+	limit := c.config.MaxSize.Min(queue.Spec.MaxSize)
 	if c.sched.NodeCount() == 0 || now.Sub(c.started) <= c.config.MaxSizeGrace {
 		return limit
 	}
-	largest := c.sched.LargestNode()
+	var largest sched.Resources
+	for _, p := range c.sched.Partitions() {
+		largest = largest.Max(p.LargestNode())
+	}
 	if !c.config.Sched.CountCores {
 		largest[sched.VCores] = limit[sched.VCores]
 	}
 	return limit.Min(largest)
 }
 
-// checkAsk refuses what could never be granted.
-func (c *Cluster) checkAsk(ask yarn.Ask, limit sched.Resources) error {
-	if strings.TrimSpace(ask.Label) != "" {
-		return yarn.Errorf(yarn.ErrInvalidLabel, "Invalid resource request: it has the label expression %q, and node labels are not supported by Spindle yet", ask.Label)
+// normalize rounds an ask's size up to the minimum and to a whole number of increments, and
+// finds its partition. It refuses what could never be granted.
+func (c *Cluster) normalize(a *app, queue *sched.Queue, raw yarn.Ask, limit sched.Resources) (ask sched.Ask, err error) {
+	asked := c.toSched(raw.Size)
+	switch {
+	case raw.Place == "":
+		return ask, yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: it names no host, no rack and not %s", yarn.AnyPlace)
+	case raw.Place == yarn.AnyPlace:
+		ask.Partition, err = c.partitionFor(queue, cmp.Or(strings.TrimSpace(raw.Label), a.spec.Label))
+	case strings.TrimSpace(raw.Label) != "":
+		err = yarn.Errorf(yarn.ErrInvalidLabel, "Invalid resource request: the label %s is on the request for %s, and only that for %s may have one", raw.Label, raw.Place, yarn.AnyPlace)
 	}
-	if ask.Place == "" {
-		return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: it names no host, no rack and not %s", yarn.AnyPlace)
+	// An ask that is being cancelled may be for what the queue no longer allows.
+	if err = cmp.Or(err, c.checkSize(raw.Size, &asked, &limit)); err != nil && (raw.Count > 0 || asked.Min(sched.Resources{}) != sched.Resources{}) {
+		return ask, err
 	}
-	if len(ask.Size.Custom) > 0 {
-		return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: it asks for %s, and custom resources are not supported by Spindle yet",
-			strings.Join(slices.Sorted(maps.Keys(ask.Size.Custom)), ", "))
+	// A container of no size would fit without end.
+	size := asked.Max(c.config.Sched.MinSize).RoundUp(c.config.Increment).Min(limit).Max(sched.Resources{sched.Memory: 1})
+	ask.Want = sched.Want{Kind: sched.Kind{Priority: raw.Priority, RequestID: raw.RequestID, Asked: asked}, Size: size}
+	ask.Place, ask.Count, ask.Strict = raw.Place, max(int(raw.Count), 0), raw.Strict
+	return ask, nil
+}
+
+func (c *Cluster) checkSize(given yarn.Resources, asked, limit *sched.Resources) error {
+	if len(given.Custom) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(given.Custom)) {
+			if !slices.Contains(c.config.CustomResources, name) {
+				return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: it asks for %s, which is not among the resource manager's resource types", name)
+			}
+		}
 	}
-	for kind, amount := range toSched(ask.Size) {
+	const sizes = "Requested resource type=[%s], Requested resource=%v, maximum allowed allocation=%v"
+	for kind, amount := range asked {
 		switch {
 		case amount < 0:
-			return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: the size is less than 0. Requested resource type=[%s], Requested resource=%v, maximum allowed allocation=%v",
-				resourceNames[kind], ask.Size, toYarn(limit))
+			return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: the size is less than 0. "+sizes, c.resourceName(kind), given, c.toYarn(*limit))
 		case amount > limit[kind]:
-			return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: the size is greater than maximum allowed allocation. Requested resource type=[%s], Requested resource=%v, maximum allowed allocation=%v, "+
-				"which is the smaller of the largest node and the configured maximum, %v", resourceNames[kind], ask.Size, toYarn(limit), toYarn(c.config.MaxSize))
+			return yarn.Errorf(yarn.ErrInvalidAsk, "Invalid resource request: the size is greater than maximum allowed allocation. "+sizes+
+				", which is the smallest of the largest node, the queue's maximum and the cluster's, %v", c.resourceName(kind), given, c.toYarn(*limit), c.toYarn(c.config.MaxSize))
 		}
 	}
 	return nil
 }
 
-// normalize rounds a size up to the minimum and to a whole number of increments, but not past the limit.
-func (c *Cluster) normalize(ask yarn.Ask, limit sched.Resources) sched.Ask {
-	asked := toSched(ask.Size)
-	size := asked.Max(c.config.MinSize)
-	for kind, step := range c.config.Increment {
-		if step > 0 {
-			size[kind] = (size[kind] + step - 1) / step * step
+// checkQueueHasSome refuses a master that needs a resource of which its Fair queue may have none.
+func (c *Cluster) checkQueueHasSome(queue *sched.Queue, size sched.Resources) error {
+	for kind, most := range queue.Spec.Quotas.Max {
+		if c.config.Sched.Style == sched.Fair && size[kind] > 0 && most.Unit != sched.Unset && most.Value == 0 && queue.Spec.Quotas.Min[kind].Value == 0 {
+			return yarn.Errorf(yarn.ErrRefused, "Cannot submit to queue %s because it has zero amount of resource for a requested resource: the master needs %v, and %s allows no %s",
+				queue.Path, c.toYarn(size), c.config.Key(sched.QueueMax, queue.Path, "", ""), c.resourceName(kind))
 		}
 	}
-	// A container of no size would fit without end.
-	size = size.Min(limit).Max(sched.Resources{sched.Memory: 1})
-	return sched.Ask{
-		Kind: sched.Kind{Priority: ask.Priority, RequestID: ask.RequestID, Asked: asked},
-		Size: size, Place: ask.Place, Count: max(int(ask.Count), 0), Strict: ask.Strict,
-	}
+	return nil
 }

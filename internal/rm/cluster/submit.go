@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/spindle-yarn/spindle/internal/msg"
 	"github.com/spindle-yarn/spindle/internal/rm/sched"
 	"github.com/spindle-yarn/spindle/yarn"
 )
@@ -14,6 +16,7 @@ import (
 const (
 	maxTypeLength = 20
 	maxNameLength = 64 << 10
+	maxGang       = 100_000
 	// noRequestID is the request id of an ask that gives none.
 	noRequestID = -1
 )
@@ -24,13 +27,13 @@ func (c *Cluster) NewApp(now time.Time) (yarn.AppID, yarn.Resources) {
 		c.lastAppNumber++
 		// A client may have made up an id for itself.
 		if id := (yarn.AppID{Cluster: c.ID(), Number: c.lastAppNumber}); c.apps[id] == nil {
-			return id, toYarn(c.maxSize(now))
+			return id, c.toYarn(c.maxSize(now, c.sched.Root()))
 		}
 	}
 }
 
 // Submit accepts an application, or refuses it and records nothing. Submitting an id again changes nothing.
-func (c *Cluster) Submit(now time.Time, user string, id yarn.AppID, spec yarn.Submission) error {
+func (c *Cluster) Submit(now time.Time, caller msg.Caller, id yarn.AppID, spec yarn.Submission) error {
 	if c.apps[id] != nil {
 		return nil
 	}
@@ -38,20 +41,26 @@ func (c *Cluster) Submit(now time.Time, user string, id yarn.AppID, spec yarn.Su
 	if err != nil {
 		return err
 	}
-	masterAsks, err := c.masterAsks(now, spec)
+	a := &app{id: id, user: caller.User, spec: spec, state: yarn.AppAccepted, submitted: now, usedUntil: now, nodes: map[yarn.NodeID]struct{}{}}
+	if a.gang, err = gangSize(spec.Tags); err != nil {
+		return err
+	}
+	queue, err := c.chooseQueue(now, caller, spec)
 	if err != nil {
 		return err
 	}
-	queue, err := c.chooseQueue(user, spec.Queue)
-	if err != nil {
+	if err := c.checkRoomForApp(queue, caller.User); err != nil {
 		return err
 	}
-	a := &app{
-		id: id, user: user, spec: spec, masterAsks: masterAsks,
-		state: yarn.AppAccepted, submitted: now, usedUntil: now, nodes: map[yarn.NodeID]struct{}{},
+	if a.masterAsks, err = c.masterAsks(now, a, queue); err != nil {
+		return err
 	}
-	a.sched, a.listed, c.apps[id] = c.sched.AddApp(a, queue, spec.Priority), c.submitted.PushBack(a), a
-	c.note("application accepted", "app", id, "name", spec.Name, "user", user, "queue", queue.Path)
+	a.spec.Priority = min(cmp.Or(spec.Priority, queue.Spec.DefaultPriority), c.config.MaxPriority)
+	a.sched, a.listed, c.apps[id] = c.sched.AddApp(a, a.user, queue, a.spec.Priority), c.submitted.PushBack(a), a
+	if lifetime := cmp.Or(spec.Lifetime, queue.Spec.DefaultLifetime); lifetime > 0 {
+		c.setLifetime(a, now.Add(lifetime))
+	}
+	c.note("application accepted", "app", id, "name", spec.Name, "user", a.user, "queue", queue.Path)
 	c.startAttempt(now, a)
 	c.place(now)
 	return nil
@@ -78,7 +87,6 @@ func (c *Cluster) complete(spec yarn.Submission) (yarn.Submission, error) {
 	slices.Sort(tags)
 	spec.Tags = slices.Compact(tags)
 	spec.Type = fmt.Sprintf("%.*s", maxTypeLength, spec.Type)
-	spec.Priority = min(spec.Priority, c.config.MaxPriority)
 	if spec.MaxAttempts <= 0 {
 		spec.MaxAttempts = c.config.DefaultAttempts
 	} else {
@@ -88,9 +96,11 @@ func (c *Cluster) complete(spec yarn.Submission) (yarn.Submission, error) {
 }
 
 // masterAsks gives what each attempt asks for its master: one container, of one size, at priority 0.
-func (c *Cluster) masterAsks(now time.Time, spec yarn.Submission) ([]sched.Ask, error) {
+func (c *Cluster) masterAsks(now time.Time, a *app, queue *sched.Queue) ([]sched.Ask, error) {
+	spec := a.spec
 	if spec.Unmanaged {
-		return nil, nil
+		_, err := c.partitionFor(queue, spec.Label)
+		return nil, err
 	}
 	given := spec.MasterAsks
 	if len(given) == 0 {
@@ -104,17 +114,31 @@ func (c *Cluster) masterAsks(now time.Time, spec yarn.Submission) ([]sched.Ask, 
 	if len(given) > maxEntries {
 		return nil, tooManyEntries()
 	}
-	limit := c.maxSize(now)
+	limit := c.maxSize(now, queue)
 	var asks []sched.Ask
-	for _, ask := range given {
-		ask = yarn.Ask{
-			RequestID: noRequestID, Size: given[anywhere].Size, Count: 1,
-			Place: ask.Place, Strict: ask.Strict, Label: cmp.Or(ask.Label, spec.Label),
-		}
-		if err := c.checkAsk(ask, limit); err != nil {
+	for _, raw := range given {
+		raw.Priority, raw.RequestID, raw.Size, raw.Count = 0, noRequestID, given[anywhere].Size, 1
+		ask, err := c.normalize(a, queue, raw, limit)
+		if err != nil {
 			return nil, err
 		}
-		asks = append(asks, c.normalize(ask, limit))
+		if ask.Master = true; ask.Partition != nil {
+			a.masterLabel = ask.Partition.Label
+		}
+		asks = append(asks, ask)
 	}
-	return asks, nil
+	return asks, c.checkQueueHasSome(queue, asks[0].Size)
+}
+
+// gangSize reads the tag gang=N.
+func gangSize(tags []string) (size int, err error) {
+	for _, tag := range tags {
+		if number, isGang := strings.CutPrefix(strings.ReplaceAll(tag, " ", ""), "gang="); isGang {
+			earlier := size
+			if size, err = strconv.Atoi(number); err != nil || size < 1 || size > maxGang || earlier != 0 {
+				return 0, yarn.Errorf(yarn.ErrRefused, "The tag %q is invalid: an application may have one tag gang=N, with N from 1 to %d", tag, maxGang)
+			}
+		}
+	}
+	return size, nil
 }

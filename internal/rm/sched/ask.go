@@ -1,9 +1,15 @@
 package sched
 
-import "slices"
+import (
+	"cmp"
+	"time"
+)
 
 // AnyPlace stands for the whole cluster.
 const AnyPlace = "*"
+
+// maxBooked bounds what one ask adds to the totals of demand, so that they cannot overflow.
+const maxBooked = 1 << 20
 
 // Kind tells an application's asks apart.
 type Kind struct {
@@ -13,31 +19,48 @@ type Kind struct {
 	Asked Resources
 }
 
-// Ask sets how many containers of a kind are wanted at a host, a rack or AnyPlace.
-type Ask struct {
+// Want is what the containers of one ask have in common.
+type Want struct {
 	Kind
-	Size  Resources
+	Size Resources
+	// Master is set on the ask for an application's master.
+	Master bool
+}
+
+// Ask sets how many containers are wanted at a host, a rack or AnyPlace.
+type Ask struct {
+	Want
 	Place string
 	Count int
 	// Strict, on a rack or AnyPlace, allows only the narrower places that were asked for.
 	Strict bool
+	// Partition counts only at AnyPlace. Nil is the default one.
+	Partition *Partition
 }
 
 // ask is everything that an application wants of one kind. It is a count, not an object per container.
 type ask struct {
-	app    *App
-	kind   Kind
-	shape  *shape
 	member member[*ask]
+	*Want
+	app       *App
+	lane      *appLane
+	partition *Partition
+	shape     *shape
 
-	// count is the number wanted in all, and strict says that they must go to named places.
-	count  int
+	// count is the number wanted in all, and booked how much of that the books show as demand.
+	count, booked int
+	// strict says that they must go to named places.
 	strict bool
 	named  []namedPlace
 	index  map[*place]int
 	// missedAt is the roomVersion at which none of the named places had room.
 	missedAt uint64
-	parked   bool
+	// holdingOutSince is when it first refused room for being too far from its hosts.
+	holdingOutSince, alarmAt time.Time
+	parked                   parking
+
+	claims     []*claim
+	starvation starvation
 }
 
 type namedPlace struct {
@@ -48,63 +71,64 @@ type namedPlace struct {
 
 // SetAsk replaces the count for a kind at a place.
 func (s *Scheduler) SetAsk(app *App, want Ask) {
+	s.letGo(app)
 	a := app.byKind[want.Kind]
 	if a == nil {
 		if want.Count == 0 {
 			return
 		}
-		a = &ask{app: app, kind: want.Kind, shape: s.holdShape(want.Size)}
-		a.member = member[*ask]{owner: a, rank: rank{first: float64(want.Priority), third: want.RequestID, seq: s.nextSeq()}}
-		app.byKind[want.Kind] = a
-		app.entries++
+		a = s.newAsk(app, want.Want)
 	}
 	s.unpark(a)
 	if want.Place == AnyPlace {
+		s.setPartition(a, cmp.Or(want.Partition, s.partitions[0]))
 		a.count, a.strict = want.Count, want.Strict
 	} else {
-		s.setNamed(a, want)
+		s.setNamed(a, want.Place, want.Count, want.Strict)
 	}
 	if a.count == 0 && len(a.named) == 0 {
 		s.dropAsk(a)
 	} else {
-		s.activate(a)
+		s.sync(a)
 	}
-	s.rerank(app)
+	s.rerank(a.lane)
 }
 
-// AskAgain puts back the demand that a grant had answered, because it was lost before its master heard of it.
-func (s *Scheduler) AskAgain(grant Grant) {
-	places := []string{AnyPlace}
-	if grant.strict {
-		places = append(places, grant.Node.host.name)
-	}
-	for _, name := range places {
-		want := Ask{Kind: grant.Kind, Size: grant.Size, Place: name, Count: 1, Strict: grant.strict}
-		if a := grant.App.byKind[grant.Kind]; a != nil && name == AnyPlace {
-			want.Count += a.count
-		} else if a != nil {
-			if i, named := a.index[s.places[name]]; named {
-				want.Count += a.named[i].count
-			}
-		}
-		s.SetAsk(grant.App, want)
+func (s *Scheduler) newAsk(app *App, want Want) *ask {
+	a := &ask{app: app, Want: &want, shape: s.holdShape(want.Size), partition: s.partitions[0]}
+	a.lane = s.laneOf(app, a.partition)
+	// The request id is split because one float cannot hold it.
+	a.member = member[*ask]{owner: a, rank: rank{
+		class: int64(want.Priority), first: float64(want.RequestID >> 32), second: float64(uint32(want.RequestID)), seq: s.nextSeq(),
+	}}
+	app.byKind[want.Kind] = a
+	app.entries++
+	return a
+}
+
+func (s *Scheduler) setPartition(a *ask, p *Partition) {
+	if p != a.partition {
+		a.count = 0
+		s.sync(a)
+		s.rerank(a.lane)
+		a.partition, a.lane = p, s.laneOf(a.app, p)
 	}
 }
 
-func (s *Scheduler) setNamed(a *ask, want Ask) {
-	i, known := a.index[s.places[want.Place]]
+func (s *Scheduler) setNamed(a *ask, name string, count int, strict bool) {
+	i, known := a.index[s.places[name]]
 	switch {
-	case known && want.Count == 0:
+	case known && count == 0:
 		s.dropNamed(a, i)
 	case known:
-		a.named[i].count, a.named[i].strict = want.Count, want.Strict
-	case want.Count > 0:
+		a.named[i].count, a.named[i].strict = count, strict
+	case count > 0:
 		if a.index == nil {
 			a.index = map[*place]int{}
 		}
-		p := s.holdPlace(want.Place)
+		p := s.holdPlace(name)
 		a.index[p] = len(a.named)
-		a.named = append(a.named, namedPlace{p, want.Count, want.Strict})
+		a.named = append(a.named, namedPlace{p, count, strict})
 		a.app.entries++
 	}
 }
@@ -118,74 +142,118 @@ func (s *Scheduler) dropNamed(a *ask, i int) {
 	a.app.entries--
 }
 
-// activate puts an ask in its application's tree if it wants anything. The caller re-ranks the application.
-func (s *Scheduler) activate(a *ask) {
+// eligible is false while the ask's application is held back as a whole.
+func (a *ask) eligible() bool {
+	if a.Master {
+		return a.app.admitted && a.app.gang.behind == nil
+	}
+	return a.app.admitted && (a.app.gang.size == 0 || a.app.gang.holding)
+}
+
+// sync wakes an ask, and brings its demand and its place in the tree up to date. The caller re-ranks its lane.
+func (s *Scheduler) sync(a *ask) {
 	s.unpark(a)
 	a.missedAt = 0
-	s.scratch = s.scratch[:0]
-	if a.count > 0 {
+	s.rebook(a)
+	s.enlist(a, a.booked > 0)
+}
+
+func (s *Scheduler) rebook(a *ask) {
+	demand := 0
+	if a.eligible() {
+		demand = min(a.count, maxBooked)
+	}
+	if demand != a.booked {
+		s.book(a.lane, &books{pending: a.Size, wanted: 1}, int64(demand-a.booked))
+		a.booked = demand
+	}
+	for len(a.claims) > a.booked {
+		s.dropClaim(a.claims[len(a.claims)-1])
+	}
+}
+
+func (s *Scheduler) enlist(a *ask, wanting bool) {
+	if s.scratch = s.scratch[:0]; wanting {
 		s.scratch.add(a.shape.id)
 	}
-	a.app.asks.update(&a.member, a.member.rank, s.scratch)
+	a.lane.asks.update(&a.member, a.member.rank, s.scratch)
+}
+
+func (s *Scheduler) syncAll(app *App) {
+	if len(app.byKind) == 1 {
+		for _, a := range app.byKind {
+			s.sync(a)
+		}
+	} else {
+		for _, a := range app.sortedAsks() {
+			s.sync(a)
+		}
+	}
+	for _, lane := range app.lanes {
+		s.rerank(lane)
+	}
 }
 
 func (s *Scheduler) dropAsk(a *ask) {
-	s.unpark(a)
-	a.app.asks.update(&a.member, a.member.rank, nil)
+	a.count = 0
+	s.sync(a)
 	for len(a.named) > 0 {
 		s.dropNamed(a, len(a.named)-1)
 	}
 	s.dropShape(a.shape)
-	delete(a.app.byKind, a.kind)
+	delete(a.app.byKind, a.Kind)
 	a.app.entries--
 }
 
-// satisfy takes one container on node off an ask.
-func (s *Scheduler) satisfy(a *ask, node *Node) {
-	if a.count--; a.count == 0 {
+// satisfy takes a grant off its ask. The caller re-ranks the ask's lane.
+func (s *Scheduler) satisfy(a *ask, g *Grant) {
+	s.unpark(a)
+	a.starvation = starvation{}
+	if len(a.named) > 0 {
+		if g.tookHost = s.takeNamed(a, g.Node.host); g.tookHost {
+			a.holdingOutSince = time.Time{}
+		}
+		g.tookRack = s.takeNamed(a, g.Node.rack)
+	}
+	// A gang's ask stays, since its grants may have to be given back.
+	if a.count--; a.count == 0 && a.app.gang.size == 0 || a.Master {
 		s.dropAsk(a)
 		return
 	}
-	for _, p := range [...]*place{node.host, node.rack} {
-		if i, named := a.index[p]; named {
-			if a.named[i].count--; a.named[i].count == 0 {
-				s.dropNamed(a, i)
-			}
-		}
-	}
+	s.rebook(a)
+	s.enlist(a, a.booked > 0)
 }
 
-// findNode prefers the hosts that the ask names, then its racks.
-func (s *Scheduler) findNode(a *ask) *Node {
-	if len(a.named) > 0 && a.missedAt != s.roomVersion {
-		if node := a.findNamed(); node != nil {
-			return node
-		}
-		a.missedAt = s.roomVersion
-	}
-	if a.strict {
-		return nil
-	}
-	for slot := range a.shape.fits.around(s.cursor) {
-		if node := s.nodes.items[slot]; a.app.accepts(node) {
-			return node
+func (s *Scheduler) takeNamed(a *ask, p *place) bool {
+	i, named := a.index[p]
+	if named {
+		if a.named[i].count--; a.named[i].count == 0 {
+			s.dropNamed(a, i)
 		}
 	}
-	return nil
+	return named
 }
 
-func (a *ask) findNamed() *Node {
-	for _, hosts := range [...]bool{true, false} {
-		for _, p := range a.named {
-			if len(p.nodes) == 0 || (p.nodes[0].host == p.place) != hosts || p.strict && !hosts {
-				continue
-			}
-			if i := slices.IndexFunc(p.nodes, a.fits); i >= 0 {
-				return p.nodes[i]
-			}
+// AskAgain puts back the demand that a grant had answered, because it was lost before its master heard of it.
+func (s *Scheduler) AskAgain(g *Grant) {
+	a := g.App.byKind[g.Kind]
+	if a == nil {
+		a = s.newAsk(g.App, *g.Want)
+		a.strict = g.strict
+		s.setPartition(a, cmp.Or(s.Partition(g.askedOf.Label), s.partitions[0]))
+	}
+	s.unpark(a)
+	a.count++
+	for _, was := range []struct {
+		taken bool
+		place *place
+	}{{g.tookHost, g.Node.host}, {g.tookRack, g.Node.rack}} {
+		if i, named := a.index[s.places[was.place.name]]; was.taken && named {
+			a.named[i].count++
+		} else if was.taken {
+			s.setNamed(a, was.place.name, 1, g.strict && g.tookHost && was.place == g.Node.rack)
 		}
 	}
-	return nil
+	s.sync(a)
+	s.rerank(a.lane)
 }
-
-func (a *ask) fits(node *Node) bool { return a.shape.fits.has(node.slot) && a.app.accepts(node) }

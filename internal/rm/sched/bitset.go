@@ -3,6 +3,7 @@ package sched
 import (
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // bitset is a set of small integers. It grows as needed.
@@ -42,31 +43,24 @@ func (b bitset) meets(other bitset) bool {
 
 func (b bitset) empty() bool { return !b.meets(b) }
 
-// next returns the first member that is not below from, or -1.
-func (b bitset) next(from int) int {
-	for w := from >> 6; w < len(b); w++ {
-		word := b[w]
-		if w == from>>6 {
-			word &= ^uint64(0) << (from & 63)
-		}
-		if word != 0 {
-			return w<<6 + bits.TrailingZeros64(word)
-		}
+// keep drops the members that other lacks.
+func (b *bitset) keep(other bitset) {
+	*b = (*b)[:min(len(*b), len(other))]
+	for w := range *b {
+		(*b)[w] &= other[w]
 	}
-	return -1
 }
 
-// around yields every member once, starting at from and wrapping round.
-func (b bitset) around(from int) iter.Seq[int] {
+func (b *bitset) set(other bitset) { *b = append((*b)[:0], other...) }
+
+// members yields, in order, those that other has too.
+func (b bitset) members(other bitset) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := b.next(from); i >= 0; i = b.next(i + 1) {
-			if !yield(i) {
-				return
-			}
-		}
-		for i := b.next(0); i >= 0 && i < from; i = b.next(i + 1) {
-			if !yield(i) {
-				return
+		for w := range min(len(b), len(other)) {
+			for word := b[w] & other[w]; word != 0; word &= word - 1 {
+				if !yield(w<<6 + bits.TrailingZeros64(word)) {
+					return
+				}
 			}
 		}
 	}
@@ -91,4 +85,12 @@ func (s *slots[T]) put(item *T) int {
 func (s *slots[T]) free(i int) {
 	s.items[i] = nil
 	s.freed = append(s.freed, i)
+}
+
+// remove deletes the first match from a list, and keeps the order of the rest.
+func remove[T comparable](list []T, item T) []T {
+	if i := slices.Index(list, item); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
 }

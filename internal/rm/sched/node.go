@@ -7,25 +7,34 @@ type Node struct {
 	// Owner is the caller's own record of the node.
 	Owner any
 
+	// partition is nil once the node has been removed.
+	partition      *Partition
 	slot           int
 	host, rack     *place
-	capacity, used Resources
-	removed        bool
+	free, capacity Resources
+	grants         []*Grant
+
+	// claims keep the node's room for their asks. victims are the grants that will be preempted to make it.
+	claims  []*claim
+	victims []*Grant
 }
 
 // Used is what has been granted on the node.
-func (n *Node) Used() Resources { return n.used }
+func (n *Node) Used() Resources { return n.capacity.Minus(n.free) }
 
-func (n *Node) free() Resources { return n.capacity.Minus(n.used) }
+// open reports whether any ask may have the node's room.
+func (n *Node) open() bool { return n.partition != nil && len(n.claims) == 0 }
 
 // place is a host or a rack. It exists while a node is there, or an ask or a blacklist names it.
 type place struct {
 	name  string
 	nodes []*Node
 	refs  int
-	// parked are the asks that can go nowhere but to the places that they name, and found no room.
+	// parked are the asks that wait for room at the places that they name.
 	parked askSet
 }
+
+func (p *place) isHost() bool { return len(p.nodes) > 0 && p.nodes[0].host == p }
 
 func (s *Scheduler) holdPlace(name string) *place {
 	p := s.places[name]
@@ -43,137 +52,96 @@ func (s *Scheduler) dropPlace(p *place) {
 	}
 }
 
-// shape is a size that is being asked for.
-type shape struct {
-	id   int
-	size Resources
-	refs int
-	// fits holds the slots of the nodes that have room for it, of which there are fitCount.
-	fits     bitset
-	fitCount int
-	// parked are the asks that may go anywhere, but whose blacklists hold every node in fits.
-	parked askSet
+// reindex works out which shapes fit a node, and leaves them in scratch.
+func (s *Scheduler) reindex(node *Node) {
+	if s.scratch = s.scratch[:0]; node.open() {
+		s.shapes.allFitting(&node.free, &s.scratch)
+	}
+	node.partition.index.set(node.slot, s.scratch)
 }
 
-func (s *Scheduler) holdShape(size Resources) *shape {
-	sh := s.shapeOf[size]
-	if sh == nil {
-		sh = &shape{size: size}
-		sh.id, s.shapeOf[size] = s.shapes.put(sh), sh
-		for _, node := range s.nodes.items {
-			if node != nil {
-				s.retest(sh, node)
+// roomAppeared offers a node's room to its claims or, if it has none, to the asks that are parked.
+func (s *Scheduler) roomAppeared(node *Node) {
+	if len(node.claims) > 0 {
+		s.ripe = append(s.ripe, node)
+		return
+	}
+	s.roomVersion++
+	s.reindex(node)
+	if s.scratch.meets(s.shapes.withParked) {
+		for id := range slices.Clone(s.scratch).members(s.shapes.withParked) {
+			if sh := s.shapes.items[id]; sh != nil {
+				if s.wake(sh.parked, node); len(sh.parked) == 0 {
+					s.shapes.withParked.remove(id)
+				}
 			}
 		}
 	}
-	sh.refs++
-	return sh
-}
-
-func (s *Scheduler) dropShape(sh *shape) {
-	if sh.refs--; sh.refs == 0 {
-		s.placeable.remove(sh.id)
-		s.shapes.free(sh.id)
-		delete(s.shapeOf, sh.size)
-	}
-}
-
-// retest brings one bit up to date, and reports whether it has just been set.
-func (s *Scheduler) retest(sh *shape, node *Node) bool {
-	fits := !node.removed && s.calc.fits(sh.size, node.free())
-	switch {
-	case fits == sh.fits.has(node.slot):
-		return false
-	case fits:
-		sh.fits.add(node.slot)
-		sh.fitCount++
-		s.placeable.add(sh.id)
-	default:
-		sh.fits.remove(node.slot)
-		if sh.fitCount--; sh.fitCount == 0 {
-			s.placeable.remove(sh.id)
-		}
-	}
-	return fits
-}
-
-// roomChanged retests a node against every shape.
-func (s *Scheduler) roomChanged(node *Node) {
-	for _, sh := range s.shapes.items {
-		if sh != nil && s.retest(sh, node) {
-			s.wake(&sh.parked, node)
-		}
-	}
-}
-
-func (s *Scheduler) roomAppeared(node *Node) {
-	s.roomVersion++
-	s.roomChanged(node)
-	s.wake(&node.host.parked, node)
-	s.wake(&node.rack.parked, node)
-}
-
-func (s *Scheduler) take(node *Node, size Resources) {
-	node.used = node.used.Plus(size)
-	s.roomChanged(node)
-}
-
-func (s *Scheduler) giveBack(node *Node, size Resources) {
-	if node.used = node.used.Minus(size); !node.removed {
-		s.roomAppeared(node)
-	}
+	s.wake(node.host.parked, node)
+	s.wake(node.rack.parked, node)
 }
 
 // AddNode adds an empty node.
-func (s *Scheduler) AddNode(owner any, host, rack string, capacity Resources) *Node {
-	node := &Node{Owner: owner, host: s.holdPlace(host), rack: s.holdPlace(rack)}
-	node.slot = s.nodes.put(node)
+func (s *Scheduler) AddNode(owner any, host, rack string, capacity Resources, p *Partition) *Node {
+	node := &Node{Owner: owner, host: s.holdPlace(host), rack: s.holdPlace(rack), capacity: capacity, free: capacity}
 	node.host.nodes, node.rack.nodes = append(node.host.nodes, node), append(node.rack.nodes, node)
 	s.nodeCount++
-	s.capacities[node.capacity]++
-	s.Resize(node, capacity)
+	s.join(node, p)
 	return node
 }
 
-// Resize changes a node's capacity. What was granted there stays.
-func (s *Scheduler) Resize(node *Node, capacity Resources) {
-	s.uncount(node)
-	node.capacity, s.total = capacity, s.total.Plus(capacity)
-	s.capacities[capacity]++
-	s.roomAppeared(node)
-}
-
-func (s *Scheduler) uncount(node *Node) {
-	s.total, s.resized = s.total.Minus(node.capacity), true
-	if s.capacities[node.capacity]--; s.capacities[node.capacity] == 0 {
-		delete(s.capacities, node.capacity)
+// ChangeNode gives a node another capacity or partition. What was granted there stays, and is charged where it now is.
+func (s *Scheduler) ChangeNode(node *Node, capacity Resources, p *Partition) {
+	if capacity == node.capacity && p == node.partition {
+		return
 	}
+	s.leave(node)
+	node.free, node.capacity = capacity.Minus(node.Used()), capacity
+	for _, g := range node.grants {
+		s.charge(g, -1)
+		g.lane = s.laneOf(g.App, p)
+		s.charge(g, 1)
+	}
+	s.join(node, p)
+	s.veryStale = true
 }
 
 // RemoveNode stops placing on a node. Its grants must still be released.
 func (s *Scheduler) RemoveNode(node *Node) {
-	node.removed = true
-	s.roomChanged(node)
-	s.uncount(node)
+	s.leave(node)
 	s.nodeCount--
-	s.nodes.free(node.slot)
 	for _, p := range []*place{node.host, node.rack} {
-		p.nodes = slices.DeleteFunc(p.nodes, func(n *Node) bool { return n == node })
+		p.nodes = remove(p.nodes, node)
 		s.dropPlace(p)
 	}
 }
 
+func (s *Scheduler) join(node *Node, p *Partition) {
+	node.partition, node.slot = p, p.nodes.put(node)
+	p.nodeCount++
+	p.capacities[node.capacity]++
+	p.total = p.total.Plus(node.capacity)
+	s.resized(p)
+	s.roomAppeared(node)
+}
+
+func (s *Scheduler) leave(node *Node) {
+	p := node.partition
+	if p.gang != nil {
+		s.letGo(p.gang)
+	}
+	for len(node.claims) > 0 {
+		s.dropClaim(node.claims[0])
+	}
+	p.index.set(node.slot, nil)
+	p.nodes.free(node.slot)
+	p.nodeCount--
+	if p.capacities[node.capacity]--; p.capacities[node.capacity] == 0 {
+		delete(p.capacities, node.capacity)
+	}
+	p.total, node.partition = p.total.Minus(node.capacity), nil
+	s.resized(p)
+}
+
 // NodeCount is the number of nodes that can be placed on.
 func (s *Scheduler) NodeCount() int { return s.nodeCount }
-
-// Total is the capacity of all nodes.
-func (s *Scheduler) Total() Resources { return s.total }
-
-// LargestNode gives, for each kind of resource, the most that any node has.
-func (s *Scheduler) LargestNode() Resources {
-	var largest Resources
-	for capacity := range s.capacities {
-		largest = largest.Max(capacity)
-	}
-	return largest
-}

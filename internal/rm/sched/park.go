@@ -1,5 +1,22 @@
 package sched
 
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// parking says where an ask waits outside its tree. It waits where what it needs will appear, so nothing spins or scans.
+type parking int8
+
+const (
+	notParked parking = iota
+	// atShape is for an ask that would go anywhere, but refused every node that had room.
+	atShape
+	atNamedPlaces
+	atMasterLimit
+)
+
 // askSet is a set of parked asks. Its order does not matter, since waking only puts asks back in their trees.
 type askSet map[*ask]struct{}
 
@@ -10,41 +27,105 @@ func (set *askSet) add(a *ask) {
 	(*set)[a] = struct{}{}
 }
 
-// park takes an ask out of its tree because it refused every node that its shape fits.
-// It waits where room that it could take will appear, so nothing spins or scans.
-func (s *Scheduler) park(a *ask) {
-	a.parked = true
-	if a.strict {
-		for _, p := range a.named {
-			p.parked.add(a)
-		}
-	} else {
-		a.shape.parked.add(a)
-	}
-	a.app.asks.update(&a.member, a.member.rank, nil)
-	s.rerank(a.app)
+type alarm struct {
+	at  time.Time
+	ask *ask
 }
 
-func (s *Scheduler) unpark(a *ask) {
-	if !a.parked {
+func (s *Scheduler) parkForRoom(a *ask) {
+	if len(a.named) > 0 && a.holdingOutSince.IsZero() {
+		a.holdingOutSince = s.now
+	}
+	reach, further := s.reachOf(a)
+	if reach == anywhere {
+		a.shape.parked.add(a)
+		s.shapes.withParked.add(a.shape.id)
+		s.park(a, atShape)
 		return
 	}
-	a.parked = false
-	delete(a.shape.parked, a)
 	for _, p := range a.named {
-		delete(p.parked, a)
+		// While it holds out for its hosts, room elsewhere in their racks is no news.
+		if reach != ownHosts || p.name[0] != '/' || !a.namesAHost() {
+			p.parked.add(a)
+		}
 	}
+	if !further.IsZero() && further != a.alarmAt {
+		i, _ := slices.BinarySearchFunc(s.alarms, further, func(e alarm, at time.Time) int { return cmp.Or(e.at.Compare(at), -1) })
+		s.alarms, a.alarmAt = slices.Insert(s.alarms, i, alarm{further, a}), further
+	}
+	s.park(a, atNamedPlaces)
+}
+
+func (s *Scheduler) parkMaster(a *ask) {
+	lane := a.lane.queue
+	if p := lane.partition; !slices.Contains(p.heldMasters, lane) {
+		p.heldMasters = append(p.heldMasters, lane)
+	}
+	lane.heldMasters.add(a)
+	s.park(a, atMasterLimit)
+}
+
+func (s *Scheduler) park(a *ask, where parking) {
+	a.parked = where
+	s.enlist(a, false)
+	s.rerank(a.lane)
+}
+
+// unpark leaves putting the ask back in its tree to the caller.
+func (s *Scheduler) unpark(a *ask) {
+	switch a.parked {
+	case atShape:
+		delete(a.shape.parked, a)
+	case atNamedPlaces:
+		for _, p := range a.named {
+			delete(p.parked, a)
+		}
+	case atMasterLimit:
+		delete(a.lane.queue.heldMasters, a)
+	}
+	a.parked = notParked
+}
+
+func (s *Scheduler) rouse(a *ask) {
+	s.unpark(a)
+	a.missedAt = 0
+	s.enlist(a, a.booked > 0)
+	s.rerank(a.lane)
 }
 
 // wake puts back those of the asks that could go on node.
-func (s *Scheduler) wake(parked *askSet, node *Node) {
-	if len(*parked) == 0 {
+func (s *Scheduler) wake(parked askSet, node *Node) {
+	if len(parked) == 0 {
 		return
 	}
-	for a := range *parked {
-		if a.fits(node) {
-			s.activate(a)
-			s.rerank(a.app)
+	for a := range parked {
+		if s.hasRoomFor(a, node) {
+			s.rouse(a)
+		}
+	}
+}
+
+func (s *Scheduler) ringAlarms() {
+	for len(s.alarms) > 0 && !s.now.Before(s.alarms[0].at) {
+		a := s.alarms[0].ask
+		if s.alarms[0].ask, s.alarms = nil, s.alarms[1:]; a.parked == atNamedPlaces {
+			s.rouse(a)
+		}
+	}
+}
+
+// wakeMasters looks again at limits on masters, which move with what other queues use.
+func (s *Scheduler) wakeMasters(p *Partition) {
+	p.heldMasters = slices.DeleteFunc(p.heldMasters, func(lane *queueLane) bool {
+		s.wakeMastersIn(lane)
+		return len(lane.heldMasters) == 0
+	})
+}
+
+func (s *Scheduler) wakeMastersIn(lane *queueLane) {
+	for a := range lane.heldMasters {
+		if _, blocked := s.masterBlock(a); !blocked {
+			s.rouse(a)
 		}
 	}
 }

@@ -1,62 +1,75 @@
 // Package sched decides which ask gets room on which node. It is pure: no
 // goroutines, locks, I/O or clock, and nothing depends on map order.
 //
-// Each distinct size that is asked for is a shape, with a bitset of the nodes
-// that it fits. Queues, applications and asks each sit in their parent's tree,
-// ordered by need, where every tree node knows the shapes wanted below it. So
-// the neediest ask that fits somewhere is one descent per level, and a full
-// cluster is recognised by one AND.
+// Each distinct size that is asked for is a shape, and sets of shapes are
+// bitsets. Every node knows the shapes that fit it. Queues, applications and
+// asks each sit in their parent's tree, ordered by need, where every tree node
+// knows the shapes wanted below it. So the neediest ask that fits somewhere is
+// one descent per level, and a full cluster is recognised by one AND.
+//
+// The books and the trees are kept apart for each partition, in lanes.
 package sched
 
-// Config is what a Scheduler is made from.
-type Config struct {
-	Root QueueSpec
-	// CountCores makes cores count as memory does. Otherwise only memory limits placement.
-	CountCores bool
-	// FairApps serves a queue's application that holds least, instead of its oldest.
-	FairApps bool
-}
+import (
+	"math"
+	"time"
+)
 
 // Scheduler holds the queues, the asks and the room on each node.
 type Scheduler struct {
-	calc     calculator
-	fairApps bool
-	lastSeq  uint64
+	config  Config
+	counted counted
+	// now is the time that Place or Tick was last told.
+	now     time.Time
+	lastSeq uint64
 
-	root   *Queue
+	root *Queue
+	// queues has parents before their children.
 	queues []*Queue
-	// resized is set when the cluster's size has changed since the queues were ranked.
-	resized bool
+	// runningByUser counts admitted applications, and unadmitted holds the others in the order of admission.
+	runningByUser map[string]int
+	unadmitted    []*App
 
-	nodes     slots[Node]
-	nodeCount int
-	total     Resources
-	// capacities counts the nodes of each size.
-	capacities map[Resources]int
+	// partitions begins with the default one.
+	partitions []*Partition
+	nodeCount  int
 	places     map[string]*place
-	// cursor is where the search for a node starts. It moves on, so that containers spread.
-	cursor int
 	// roomVersion rises whenever a node gains room.
 	roomVersion uint64
+	// stale says that limits and ranks are not up to date with the nodes, and veryStale that this cannot wait for Tick.
+	stale, veryStale bool
 
-	shapes  slots[shape]
-	shapeOf map[Resources]*shape
-	// placeable holds the shapes that fit at least one node.
-	placeable bitset
+	shapes shapes
+	// alarms wake the asks that wait out a locality delay, soonest first.
+	alarms []alarm
+	// claimed are the nodes that have claims, and ripe those of them that may be able to serve one.
+	claimed, ripe []*Node
+	// gangs are the applications whose gangs are not complete, oldest first.
+	gangs        []*App
+	gangsChanged bool
+	// ready are grants that Place has yet to return.
+	ready          []*Grant
+	nextPreemption time.Time
 
-	scratch bitset
+	scratch, allowed bitset
 }
 
 // New returns a scheduler with no nodes.
 func New(config Config) *Scheduler {
 	s := &Scheduler{
-		calc: Memory + 1, fairApps: config.FairApps, roomVersion: 1,
-		capacities: map[Resources]int{}, places: map[string]*place{}, shapeOf: map[Resources]*shape{},
+		config: config, counted: counted{Memory}, roomVersion: 1,
+		runningByUser: map[string]int{}, places: map[string]*place{},
 	}
 	if config.CountCores {
-		s.calc = kinds
+		s.counted = append(s.counted, VCores)
 	}
-	s.root = s.AddQueue(nil, config.Root)
+	for i := range config.CustomKinds {
+		s.counted = append(s.counted, VCores+1+i)
+	}
+	s.shapes = shapes{counted: s.counted, bySize: map[Resources]*shape{}}
+	s.AddPartition("", true)
+	s.root = s.addQueue(nil, &config.Root)
+	s.refresh()
 	return s
 }
 
@@ -66,88 +79,64 @@ func (s *Scheduler) nextSeq() uint64 {
 }
 
 // Fits reports whether size fits in room, in the kinds of resource that count.
-func (s *Scheduler) Fits(size, room Resources) bool { return s.calc.fits(size, room) }
+func (s *Scheduler) Fits(size, room Resources) bool { return s.counted.fits(&size, &room) }
 
-// Grant is room on a node, charged to an application until it is released.
-type Grant struct {
-	App  *App
-	Node *Node
-	Kind Kind
-	Size Resources
-	// strict is that of the ask, which may be gone by the time that AskAgain needs it.
-	strict bool
-}
-
-// Place grants room to the neediest ask that can have some. It reports false if there is none.
-func (s *Scheduler) Place() (Grant, bool) {
-	s.rerankIfResized()
-	for {
-		ask := s.neediest()
-		if ask == nil {
-			return Grant{}, false
+// Tick does what need not happen at once: it catches up with small changes in the cluster's size, lets
+// starved asks claim nodes, and preempts. It returns the grants that the caller must now end and release.
+func (s *Scheduler) Tick(now time.Time) (preempted []*Grant) {
+	s.now = now
+	if s.stale {
+		s.refresh()
+	}
+	for _, p := range s.partitions {
+		s.wakeMasters(p)
+		s.claimForStarved(p)
+	}
+	if s.config.Preemption.Enabled && !now.Before(s.nextPreemption) {
+		s.nextPreemption = now.Add(s.config.Preemption.Interval)
+		for _, p := range s.partitions {
+			s.planPreemption(p)
 		}
-		node := s.findNode(ask)
-		if node == nil {
-			s.park(ask)
-			continue
+	}
+	s.expireQueues()
+	return append(s.dueVictims(), s.breakGangDeadlock()...)
+}
+
+// resized notes a change in a partition's size. Re-ranking everything for each of 50,000 nodes would be quadratic.
+func (s *Scheduler) resized(p *Partition) {
+	const tolerance = 0.01
+	s.stale, s.gangsChanged = true, true
+	for _, kind := range s.counted {
+		if math.Abs(float64(p.total[kind]-p.sized[kind])) > tolerance*float64(p.sized[kind]) {
+			s.veryStale = true
 		}
-		grant := Grant{App: ask.app, Node: node, Kind: ask.kind, Size: ask.shape.size, strict: ask.strict}
-		s.cursor = node.slot + 1
-		s.satisfy(ask, node)
-		s.take(node, grant.Size)
-		s.charge(grant.App, grant.Size)
-		return grant, true
 	}
 }
 
-// Release returns a grant's room. Its node or its application may have been removed.
-func (s *Scheduler) Release(grant Grant) {
-	s.charge(grant.App, Resources{}.Minus(grant.Size))
-	s.giveBack(grant.Node, grant.Size)
+func (s *Scheduler) catchUp() {
+	if s.veryStale {
+		s.refresh()
+	}
 }
 
-// neediest descends from the root, dropping at each queue the shapes that it may not have.
-func (s *Scheduler) neediest() *ask {
-	if !s.root.member.wants.meets(s.placeable) {
-		return nil
-	}
-	s.scratch = append(s.scratch[:0], s.placeable...)
-	queue, allowed := s.root, s.scratch
-	for {
-		allowed = allowed[:min(len(allowed), len(queue.member.wants))]
-		for w := range allowed {
-			allowed[w] &= queue.member.wants[w]
+// refresh works out every limit and rank anew, and wakes every parked ask.
+func (s *Scheduler) refresh() {
+	s.stale, s.veryStale, s.gangsChanged = false, false, true
+	for _, p := range s.partitions {
+		s.resize(p)
+		for _, q := range s.queues {
+			s.divideQuotas(q.lanes[p.slot])
 		}
-		if queue.IsLeaf() {
-			return queue.apps.first(allowed).owner.asks.first(allowed).owner
+	}
+	for _, q := range s.queues {
+		for app := range q.apps.all() {
+			s.syncAll(app)
 		}
-		queue = queue.wanting.first(allowed).owner
 	}
-}
-
-// charge books a change in what an application holds, and re-ranks the path above it.
-func (s *Scheduler) charge(app *App, change Resources) {
-	app.used = app.used.Plus(change)
-	for queue := app.queue; queue != nil; queue = queue.parent {
-		queue.used = queue.used.Plus(change)
-	}
-	s.rerank(app)
-}
-
-func (s *Scheduler) rerank(app *App) {
-	app.queue.apps.update(&app.member, s.appRank(app), app.asks.wanted())
-	for queue := app.queue; queue != nil; queue = queue.parent {
-		s.rerankQueue(queue)
-	}
-}
-
-func (s *Scheduler) rerankIfResized() {
-	if !s.resized {
-		return
-	}
-	s.resized = false
-	// Children were added after their parents, and must be ranked before them.
 	for i := len(s.queues) - 1; i >= 0; i-- {
-		s.rerankQueue(s.queues[i])
+		for _, lane := range s.queues[i].lanes {
+			s.reviewUsers(lane)
+			s.rerankQueue(lane)
+		}
 	}
 }

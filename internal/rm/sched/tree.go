@@ -1,24 +1,32 @@
 package sched
 
+import "slices"
+
 // rank orders the members of a tree: the lowest is served first.
 type rank struct {
-	first  float64
-	second float64
-	third  int64
+	class         int64
+	first, second float64
 	// seq is unique, so no two ranks tie.
 	seq uint64
 }
 
-func (r rank) before(other rank) bool {
+func (r *rank) before(other *rank) bool {
 	switch {
+	case r.class != other.class:
+		return r.class < other.class
 	case r.first != other.first:
 		return r.first < other.first
 	case r.second != other.second:
 		return r.second < other.second
-	case r.third != other.third:
-		return r.third < other.third
 	}
 	return r.seq < other.seq
+}
+
+func (r *rank) compare(other *rank) int {
+	if r.before(other) {
+		return -1
+	}
+	return 1
 }
 
 // member is a queue's, an application's or an ask's place in its parent's tree.
@@ -79,6 +87,9 @@ func (t *tree[T]) first(shapes bitset) *member[T] {
 
 // update moves a member to its new rank. One that wants nothing leaves the tree.
 func (t *tree[T]) update(m *member[T], rank rank, wants bitset) {
+	if m.inTree && rank == m.rank && slices.Equal(wants, m.wants) {
+		return
+	}
 	if m.inTree {
 		t.root = without(t.root, m)
 	}
@@ -90,10 +101,10 @@ func (t *tree[T]) update(m *member[T], rank rank, wants bitset) {
 
 func with[T any](top, m *member[T]) *member[T] {
 	if top == nil || m.height() > top.height() {
-		m.left, m.right = split(top, m.rank)
+		m.left, m.right = split(top, &m.rank)
 		return m.summed()
 	}
-	if m.rank.before(top.rank) {
+	if m.rank.before(&top.rank) {
 		top.left = with(top.left, m)
 	} else {
 		top.right = with(top.right, m)
@@ -106,7 +117,7 @@ func without[T any](top, m *member[T]) *member[T] {
 	switch {
 	case top == m:
 		return join(m.left, m.right)
-	case m.rank.before(top.rank):
+	case m.rank.before(&top.rank):
 		top.left = without(top.left, m)
 	default:
 		top.right = without(top.right, m)
@@ -114,7 +125,7 @@ func without[T any](top, m *member[T]) *member[T] {
 	return top.summed()
 }
 
-func split[T any](top *member[T], at rank) (lower, higher *member[T]) {
+func split[T any](top *member[T], at *rank) (lower, higher *member[T]) {
 	if top == nil {
 		return nil, nil
 	}

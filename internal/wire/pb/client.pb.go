@@ -117,10 +117,11 @@ func (*ReservationId) Descriptor() ([]byte, []int) {
 }
 
 type ApplicationTimeoutMap struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Timeout       *int64                 `protobuf:"varint,2,opt,name=timeout" json:"timeout,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state                  protoimpl.MessageState  `protogen:"open.v1"`
+	ApplicationTimeoutType *ApplicationTimeoutType `protobuf:"varint,1,opt,name=application_timeout_type,json=applicationTimeoutType,enum=spindle.ApplicationTimeoutType" json:"application_timeout_type,omitempty"`
+	Timeout                *int64                  `protobuf:"varint,2,opt,name=timeout" json:"timeout,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *ApplicationTimeoutMap) Reset() {
@@ -153,11 +154,70 @@ func (*ApplicationTimeoutMap) Descriptor() ([]byte, []int) {
 	return file_spindle_client_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *ApplicationTimeoutMap) GetApplicationTimeoutType() ApplicationTimeoutType {
+	if x != nil && x.ApplicationTimeoutType != nil {
+		return *x.ApplicationTimeoutType
+	}
+	return ApplicationTimeoutType_APP_TIMEOUT_LIFETIME
+}
+
 func (x *ApplicationTimeoutMap) GetTimeout() int64 {
 	if x != nil && x.Timeout != nil {
 		return *x.Timeout
 	}
 	return 0
+}
+
+type ApplicationUpdateTimeoutMap struct {
+	state                  protoimpl.MessageState  `protogen:"open.v1"`
+	ApplicationTimeoutType *ApplicationTimeoutType `protobuf:"varint,1,opt,name=application_timeout_type,json=applicationTimeoutType,enum=spindle.ApplicationTimeoutType" json:"application_timeout_type,omitempty"`
+	ExpireTime             *string                 `protobuf:"bytes,2,opt,name=expire_time,json=expireTime" json:"expire_time,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+func (x *ApplicationUpdateTimeoutMap) Reset() {
+	*x = ApplicationUpdateTimeoutMap{}
+	mi := &file_spindle_client_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplicationUpdateTimeoutMap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplicationUpdateTimeoutMap) ProtoMessage() {}
+
+func (x *ApplicationUpdateTimeoutMap) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplicationUpdateTimeoutMap.ProtoReflect.Descriptor instead.
+func (*ApplicationUpdateTimeoutMap) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ApplicationUpdateTimeoutMap) GetApplicationTimeoutType() ApplicationTimeoutType {
+	if x != nil && x.ApplicationTimeoutType != nil {
+		return *x.ApplicationTimeoutType
+	}
+	return ApplicationTimeoutType_APP_TIMEOUT_LIFETIME
+}
+
+func (x *ApplicationUpdateTimeoutMap) GetExpireTime() string {
+	if x != nil && x.ExpireTime != nil {
+		return *x.ExpireTime
+	}
+	return ""
 }
 
 type ApplicationSubmissionContext struct {
@@ -195,7 +255,7 @@ const (
 
 func (x *ApplicationSubmissionContext) Reset() {
 	*x = ApplicationSubmissionContext{}
-	mi := &file_spindle_client_proto_msgTypes[2]
+	mi := &file_spindle_client_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -207,7 +267,7 @@ func (x *ApplicationSubmissionContext) String() string {
 func (*ApplicationSubmissionContext) ProtoMessage() {}
 
 func (x *ApplicationSubmissionContext) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[2]
+	mi := &file_spindle_client_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -220,7 +280,7 @@ func (x *ApplicationSubmissionContext) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplicationSubmissionContext.ProtoReflect.Descriptor instead.
 func (*ApplicationSubmissionContext) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{2}
+	return file_spindle_client_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ApplicationSubmissionContext) GetApplicationId() *ApplicationId {
@@ -343,7 +403,7 @@ type GetNewApplicationRequest struct {
 
 func (x *GetNewApplicationRequest) Reset() {
 	*x = GetNewApplicationRequest{}
-	mi := &file_spindle_client_proto_msgTypes[3]
+	mi := &file_spindle_client_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +415,7 @@ func (x *GetNewApplicationRequest) String() string {
 func (*GetNewApplicationRequest) ProtoMessage() {}
 
 func (x *GetNewApplicationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[3]
+	mi := &file_spindle_client_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +428,7 @@ func (x *GetNewApplicationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNewApplicationRequest.ProtoReflect.Descriptor instead.
 func (*GetNewApplicationRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{3}
+	return file_spindle_client_proto_rawDescGZIP(), []int{4}
 }
 
 type GetNewApplicationResponse struct {
@@ -381,7 +441,7 @@ type GetNewApplicationResponse struct {
 
 func (x *GetNewApplicationResponse) Reset() {
 	*x = GetNewApplicationResponse{}
-	mi := &file_spindle_client_proto_msgTypes[4]
+	mi := &file_spindle_client_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -393,7 +453,7 @@ func (x *GetNewApplicationResponse) String() string {
 func (*GetNewApplicationResponse) ProtoMessage() {}
 
 func (x *GetNewApplicationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[4]
+	mi := &file_spindle_client_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -406,7 +466,7 @@ func (x *GetNewApplicationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNewApplicationResponse.ProtoReflect.Descriptor instead.
 func (*GetNewApplicationResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{4}
+	return file_spindle_client_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetNewApplicationResponse) GetApplicationId() *ApplicationId {
@@ -432,7 +492,7 @@ type SubmitApplicationRequest struct {
 
 func (x *SubmitApplicationRequest) Reset() {
 	*x = SubmitApplicationRequest{}
-	mi := &file_spindle_client_proto_msgTypes[5]
+	mi := &file_spindle_client_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +504,7 @@ func (x *SubmitApplicationRequest) String() string {
 func (*SubmitApplicationRequest) ProtoMessage() {}
 
 func (x *SubmitApplicationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[5]
+	mi := &file_spindle_client_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +517,7 @@ func (x *SubmitApplicationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitApplicationRequest.ProtoReflect.Descriptor instead.
 func (*SubmitApplicationRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{5}
+	return file_spindle_client_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SubmitApplicationRequest) GetApplicationSubmissionContext() *ApplicationSubmissionContext {
@@ -475,7 +535,7 @@ type SubmitApplicationResponse struct {
 
 func (x *SubmitApplicationResponse) Reset() {
 	*x = SubmitApplicationResponse{}
-	mi := &file_spindle_client_proto_msgTypes[6]
+	mi := &file_spindle_client_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +547,7 @@ func (x *SubmitApplicationResponse) String() string {
 func (*SubmitApplicationResponse) ProtoMessage() {}
 
 func (x *SubmitApplicationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[6]
+	mi := &file_spindle_client_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +560,7 @@ func (x *SubmitApplicationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitApplicationResponse.ProtoReflect.Descriptor instead.
 func (*SubmitApplicationResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{6}
+	return file_spindle_client_proto_rawDescGZIP(), []int{7}
 }
 
 type KillApplicationRequest struct {
@@ -513,7 +573,7 @@ type KillApplicationRequest struct {
 
 func (x *KillApplicationRequest) Reset() {
 	*x = KillApplicationRequest{}
-	mi := &file_spindle_client_proto_msgTypes[7]
+	mi := &file_spindle_client_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -525,7 +585,7 @@ func (x *KillApplicationRequest) String() string {
 func (*KillApplicationRequest) ProtoMessage() {}
 
 func (x *KillApplicationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[7]
+	mi := &file_spindle_client_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -538,7 +598,7 @@ func (x *KillApplicationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillApplicationRequest.ProtoReflect.Descriptor instead.
 func (*KillApplicationRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{7}
+	return file_spindle_client_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *KillApplicationRequest) GetApplicationId() *ApplicationId {
@@ -569,7 +629,7 @@ const (
 
 func (x *KillApplicationResponse) Reset() {
 	*x = KillApplicationResponse{}
-	mi := &file_spindle_client_proto_msgTypes[8]
+	mi := &file_spindle_client_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +641,7 @@ func (x *KillApplicationResponse) String() string {
 func (*KillApplicationResponse) ProtoMessage() {}
 
 func (x *KillApplicationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[8]
+	mi := &file_spindle_client_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +654,7 @@ func (x *KillApplicationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillApplicationResponse.ProtoReflect.Descriptor instead.
 func (*KillApplicationResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{8}
+	return file_spindle_client_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *KillApplicationResponse) GetIsKillCompleted() bool {
@@ -613,7 +673,7 @@ type FailApplicationAttemptRequest struct {
 
 func (x *FailApplicationAttemptRequest) Reset() {
 	*x = FailApplicationAttemptRequest{}
-	mi := &file_spindle_client_proto_msgTypes[9]
+	mi := &file_spindle_client_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +685,7 @@ func (x *FailApplicationAttemptRequest) String() string {
 func (*FailApplicationAttemptRequest) ProtoMessage() {}
 
 func (x *FailApplicationAttemptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[9]
+	mi := &file_spindle_client_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +698,7 @@ func (x *FailApplicationAttemptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailApplicationAttemptRequest.ProtoReflect.Descriptor instead.
 func (*FailApplicationAttemptRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{9}
+	return file_spindle_client_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FailApplicationAttemptRequest) GetApplicationAttemptId() *ApplicationAttemptId {
@@ -656,7 +716,7 @@ type FailApplicationAttemptResponse struct {
 
 func (x *FailApplicationAttemptResponse) Reset() {
 	*x = FailApplicationAttemptResponse{}
-	mi := &file_spindle_client_proto_msgTypes[10]
+	mi := &file_spindle_client_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +728,7 @@ func (x *FailApplicationAttemptResponse) String() string {
 func (*FailApplicationAttemptResponse) ProtoMessage() {}
 
 func (x *FailApplicationAttemptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[10]
+	mi := &file_spindle_client_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +741,7 @@ func (x *FailApplicationAttemptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailApplicationAttemptResponse.ProtoReflect.Descriptor instead.
 func (*FailApplicationAttemptResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{10}
+	return file_spindle_client_proto_rawDescGZIP(), []int{11}
 }
 
 type GetApplicationReportRequest struct {
@@ -693,7 +753,7 @@ type GetApplicationReportRequest struct {
 
 func (x *GetApplicationReportRequest) Reset() {
 	*x = GetApplicationReportRequest{}
-	mi := &file_spindle_client_proto_msgTypes[11]
+	mi := &file_spindle_client_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +765,7 @@ func (x *GetApplicationReportRequest) String() string {
 func (*GetApplicationReportRequest) ProtoMessage() {}
 
 func (x *GetApplicationReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[11]
+	mi := &file_spindle_client_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +778,7 @@ func (x *GetApplicationReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationReportRequest.ProtoReflect.Descriptor instead.
 func (*GetApplicationReportRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{11}
+	return file_spindle_client_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetApplicationReportRequest) GetApplicationId() *ApplicationId {
@@ -737,7 +797,7 @@ type GetApplicationReportResponse struct {
 
 func (x *GetApplicationReportResponse) Reset() {
 	*x = GetApplicationReportResponse{}
-	mi := &file_spindle_client_proto_msgTypes[12]
+	mi := &file_spindle_client_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +809,7 @@ func (x *GetApplicationReportResponse) String() string {
 func (*GetApplicationReportResponse) ProtoMessage() {}
 
 func (x *GetApplicationReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[12]
+	mi := &file_spindle_client_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +822,7 @@ func (x *GetApplicationReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationReportResponse.ProtoReflect.Descriptor instead.
 func (*GetApplicationReportResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{12}
+	return file_spindle_client_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetApplicationReportResponse) GetApplicationReport() *ApplicationReport {
@@ -797,7 +857,7 @@ const (
 
 func (x *GetApplicationsRequest) Reset() {
 	*x = GetApplicationsRequest{}
-	mi := &file_spindle_client_proto_msgTypes[13]
+	mi := &file_spindle_client_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +869,7 @@ func (x *GetApplicationsRequest) String() string {
 func (*GetApplicationsRequest) ProtoMessage() {}
 
 func (x *GetApplicationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[13]
+	mi := &file_spindle_client_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +882,7 @@ func (x *GetApplicationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationsRequest.ProtoReflect.Descriptor instead.
 func (*GetApplicationsRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{13}
+	return file_spindle_client_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetApplicationsRequest) GetApplicationTypes() []string {
@@ -918,7 +978,7 @@ type GetApplicationsResponse struct {
 
 func (x *GetApplicationsResponse) Reset() {
 	*x = GetApplicationsResponse{}
-	mi := &file_spindle_client_proto_msgTypes[14]
+	mi := &file_spindle_client_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +990,7 @@ func (x *GetApplicationsResponse) String() string {
 func (*GetApplicationsResponse) ProtoMessage() {}
 
 func (x *GetApplicationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[14]
+	mi := &file_spindle_client_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1003,7 @@ func (x *GetApplicationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationsResponse.ProtoReflect.Descriptor instead.
 func (*GetApplicationsResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{14}
+	return file_spindle_client_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetApplicationsResponse) GetApplications() []*ApplicationReport {
@@ -962,7 +1022,7 @@ type GetApplicationAttemptReportRequest struct {
 
 func (x *GetApplicationAttemptReportRequest) Reset() {
 	*x = GetApplicationAttemptReportRequest{}
-	mi := &file_spindle_client_proto_msgTypes[15]
+	mi := &file_spindle_client_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1034,7 @@ func (x *GetApplicationAttemptReportRequest) String() string {
 func (*GetApplicationAttemptReportRequest) ProtoMessage() {}
 
 func (x *GetApplicationAttemptReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[15]
+	mi := &file_spindle_client_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1047,7 @@ func (x *GetApplicationAttemptReportRequest) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use GetApplicationAttemptReportRequest.ProtoReflect.Descriptor instead.
 func (*GetApplicationAttemptReportRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{15}
+	return file_spindle_client_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetApplicationAttemptReportRequest) GetApplicationAttemptId() *ApplicationAttemptId {
@@ -1006,7 +1066,7 @@ type GetApplicationAttemptReportResponse struct {
 
 func (x *GetApplicationAttemptReportResponse) Reset() {
 	*x = GetApplicationAttemptReportResponse{}
-	mi := &file_spindle_client_proto_msgTypes[16]
+	mi := &file_spindle_client_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1078,7 @@ func (x *GetApplicationAttemptReportResponse) String() string {
 func (*GetApplicationAttemptReportResponse) ProtoMessage() {}
 
 func (x *GetApplicationAttemptReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[16]
+	mi := &file_spindle_client_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1091,7 @@ func (x *GetApplicationAttemptReportResponse) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use GetApplicationAttemptReportResponse.ProtoReflect.Descriptor instead.
 func (*GetApplicationAttemptReportResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{16}
+	return file_spindle_client_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetApplicationAttemptReportResponse) GetApplicationAttemptReport() *ApplicationAttemptReport {
@@ -1050,7 +1110,7 @@ type GetApplicationAttemptsRequest struct {
 
 func (x *GetApplicationAttemptsRequest) Reset() {
 	*x = GetApplicationAttemptsRequest{}
-	mi := &file_spindle_client_proto_msgTypes[17]
+	mi := &file_spindle_client_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1122,7 @@ func (x *GetApplicationAttemptsRequest) String() string {
 func (*GetApplicationAttemptsRequest) ProtoMessage() {}
 
 func (x *GetApplicationAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[17]
+	mi := &file_spindle_client_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1135,7 @@ func (x *GetApplicationAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*GetApplicationAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{17}
+	return file_spindle_client_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetApplicationAttemptsRequest) GetApplicationId() *ApplicationId {
@@ -1094,7 +1154,7 @@ type GetApplicationAttemptsResponse struct {
 
 func (x *GetApplicationAttemptsResponse) Reset() {
 	*x = GetApplicationAttemptsResponse{}
-	mi := &file_spindle_client_proto_msgTypes[18]
+	mi := &file_spindle_client_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1166,7 @@ func (x *GetApplicationAttemptsResponse) String() string {
 func (*GetApplicationAttemptsResponse) ProtoMessage() {}
 
 func (x *GetApplicationAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[18]
+	mi := &file_spindle_client_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1179,7 @@ func (x *GetApplicationAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*GetApplicationAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{18}
+	return file_spindle_client_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetApplicationAttemptsResponse) GetApplicationAttempts() []*ApplicationAttemptReport {
@@ -1138,7 +1198,7 @@ type GetContainerReportRequest struct {
 
 func (x *GetContainerReportRequest) Reset() {
 	*x = GetContainerReportRequest{}
-	mi := &file_spindle_client_proto_msgTypes[19]
+	mi := &file_spindle_client_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1150,7 +1210,7 @@ func (x *GetContainerReportRequest) String() string {
 func (*GetContainerReportRequest) ProtoMessage() {}
 
 func (x *GetContainerReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[19]
+	mi := &file_spindle_client_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1163,7 +1223,7 @@ func (x *GetContainerReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerReportRequest.ProtoReflect.Descriptor instead.
 func (*GetContainerReportRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{19}
+	return file_spindle_client_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetContainerReportRequest) GetContainerId() *ContainerId {
@@ -1182,7 +1242,7 @@ type GetContainerReportResponse struct {
 
 func (x *GetContainerReportResponse) Reset() {
 	*x = GetContainerReportResponse{}
-	mi := &file_spindle_client_proto_msgTypes[20]
+	mi := &file_spindle_client_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1254,7 @@ func (x *GetContainerReportResponse) String() string {
 func (*GetContainerReportResponse) ProtoMessage() {}
 
 func (x *GetContainerReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[20]
+	mi := &file_spindle_client_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1267,7 @@ func (x *GetContainerReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerReportResponse.ProtoReflect.Descriptor instead.
 func (*GetContainerReportResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{20}
+	return file_spindle_client_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetContainerReportResponse) GetContainerReport() *ContainerReport {
@@ -1226,7 +1286,7 @@ type GetContainersRequest struct {
 
 func (x *GetContainersRequest) Reset() {
 	*x = GetContainersRequest{}
-	mi := &file_spindle_client_proto_msgTypes[21]
+	mi := &file_spindle_client_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1298,7 @@ func (x *GetContainersRequest) String() string {
 func (*GetContainersRequest) ProtoMessage() {}
 
 func (x *GetContainersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[21]
+	mi := &file_spindle_client_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1311,7 @@ func (x *GetContainersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainersRequest.ProtoReflect.Descriptor instead.
 func (*GetContainersRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{21}
+	return file_spindle_client_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetContainersRequest) GetApplicationAttemptId() *ApplicationAttemptId {
@@ -1270,7 +1330,7 @@ type GetContainersResponse struct {
 
 func (x *GetContainersResponse) Reset() {
 	*x = GetContainersResponse{}
-	mi := &file_spindle_client_proto_msgTypes[22]
+	mi := &file_spindle_client_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1342,7 @@ func (x *GetContainersResponse) String() string {
 func (*GetContainersResponse) ProtoMessage() {}
 
 func (x *GetContainersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[22]
+	mi := &file_spindle_client_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1355,7 @@ func (x *GetContainersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainersResponse.ProtoReflect.Descriptor instead.
 func (*GetContainersResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{22}
+	return file_spindle_client_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetContainersResponse) GetContainers() []*ContainerReport {
@@ -1313,7 +1373,7 @@ type GetClusterMetricsRequest struct {
 
 func (x *GetClusterMetricsRequest) Reset() {
 	*x = GetClusterMetricsRequest{}
-	mi := &file_spindle_client_proto_msgTypes[23]
+	mi := &file_spindle_client_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1385,7 @@ func (x *GetClusterMetricsRequest) String() string {
 func (*GetClusterMetricsRequest) ProtoMessage() {}
 
 func (x *GetClusterMetricsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[23]
+	mi := &file_spindle_client_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1398,7 @@ func (x *GetClusterMetricsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterMetricsRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterMetricsRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{23}
+	return file_spindle_client_proto_rawDescGZIP(), []int{24}
 }
 
 type GetClusterMetricsResponse struct {
@@ -1350,7 +1410,7 @@ type GetClusterMetricsResponse struct {
 
 func (x *GetClusterMetricsResponse) Reset() {
 	*x = GetClusterMetricsResponse{}
-	mi := &file_spindle_client_proto_msgTypes[24]
+	mi := &file_spindle_client_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1362,7 +1422,7 @@ func (x *GetClusterMetricsResponse) String() string {
 func (*GetClusterMetricsResponse) ProtoMessage() {}
 
 func (x *GetClusterMetricsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[24]
+	mi := &file_spindle_client_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1375,7 +1435,7 @@ func (x *GetClusterMetricsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterMetricsResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterMetricsResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{24}
+	return file_spindle_client_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetClusterMetricsResponse) GetClusterMetrics() *YarnClusterMetrics {
@@ -1394,7 +1454,7 @@ type GetClusterNodesRequest struct {
 
 func (x *GetClusterNodesRequest) Reset() {
 	*x = GetClusterNodesRequest{}
-	mi := &file_spindle_client_proto_msgTypes[25]
+	mi := &file_spindle_client_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +1466,7 @@ func (x *GetClusterNodesRequest) String() string {
 func (*GetClusterNodesRequest) ProtoMessage() {}
 
 func (x *GetClusterNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[25]
+	mi := &file_spindle_client_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +1479,7 @@ func (x *GetClusterNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterNodesRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterNodesRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{25}
+	return file_spindle_client_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetClusterNodesRequest) GetNodeStates() []NodeState {
@@ -1438,7 +1498,7 @@ type GetClusterNodesResponse struct {
 
 func (x *GetClusterNodesResponse) Reset() {
 	*x = GetClusterNodesResponse{}
-	mi := &file_spindle_client_proto_msgTypes[26]
+	mi := &file_spindle_client_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1510,7 @@ func (x *GetClusterNodesResponse) String() string {
 func (*GetClusterNodesResponse) ProtoMessage() {}
 
 func (x *GetClusterNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[26]
+	mi := &file_spindle_client_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1523,7 @@ func (x *GetClusterNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterNodesResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterNodesResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{26}
+	return file_spindle_client_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetClusterNodesResponse) GetNodeReports() []*NodeReport {
@@ -1485,7 +1545,7 @@ type GetQueueInfoRequest struct {
 
 func (x *GetQueueInfoRequest) Reset() {
 	*x = GetQueueInfoRequest{}
-	mi := &file_spindle_client_proto_msgTypes[27]
+	mi := &file_spindle_client_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1497,7 +1557,7 @@ func (x *GetQueueInfoRequest) String() string {
 func (*GetQueueInfoRequest) ProtoMessage() {}
 
 func (x *GetQueueInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[27]
+	mi := &file_spindle_client_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1510,7 +1570,7 @@ func (x *GetQueueInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetQueueInfoRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{27}
+	return file_spindle_client_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetQueueInfoRequest) GetQueueName() string {
@@ -1550,7 +1610,7 @@ type GetQueueInfoResponse struct {
 
 func (x *GetQueueInfoResponse) Reset() {
 	*x = GetQueueInfoResponse{}
-	mi := &file_spindle_client_proto_msgTypes[28]
+	mi := &file_spindle_client_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +1622,7 @@ func (x *GetQueueInfoResponse) String() string {
 func (*GetQueueInfoResponse) ProtoMessage() {}
 
 func (x *GetQueueInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[28]
+	mi := &file_spindle_client_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +1635,7 @@ func (x *GetQueueInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetQueueInfoResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{28}
+	return file_spindle_client_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetQueueInfoResponse) GetQueueInfo() *QueueInfo {
@@ -1593,7 +1653,7 @@ type GetQueueUserAclsInfoRequest struct {
 
 func (x *GetQueueUserAclsInfoRequest) Reset() {
 	*x = GetQueueUserAclsInfoRequest{}
-	mi := &file_spindle_client_proto_msgTypes[29]
+	mi := &file_spindle_client_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1665,7 @@ func (x *GetQueueUserAclsInfoRequest) String() string {
 func (*GetQueueUserAclsInfoRequest) ProtoMessage() {}
 
 func (x *GetQueueUserAclsInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[29]
+	mi := &file_spindle_client_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1678,7 @@ func (x *GetQueueUserAclsInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueUserAclsInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetQueueUserAclsInfoRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{29}
+	return file_spindle_client_proto_rawDescGZIP(), []int{30}
 }
 
 type GetQueueUserAclsInfoResponse struct {
@@ -1630,7 +1690,7 @@ type GetQueueUserAclsInfoResponse struct {
 
 func (x *GetQueueUserAclsInfoResponse) Reset() {
 	*x = GetQueueUserAclsInfoResponse{}
-	mi := &file_spindle_client_proto_msgTypes[30]
+	mi := &file_spindle_client_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1642,7 +1702,7 @@ func (x *GetQueueUserAclsInfoResponse) String() string {
 func (*GetQueueUserAclsInfoResponse) ProtoMessage() {}
 
 func (x *GetQueueUserAclsInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[30]
+	mi := &file_spindle_client_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1655,7 +1715,7 @@ func (x *GetQueueUserAclsInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueUserAclsInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetQueueUserAclsInfoResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{30}
+	return file_spindle_client_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetQueueUserAclsInfoResponse) GetQueueUserAcls() []*QueueUserACLInfo {
@@ -1673,7 +1733,7 @@ type GetAllResourceTypeInfoRequest struct {
 
 func (x *GetAllResourceTypeInfoRequest) Reset() {
 	*x = GetAllResourceTypeInfoRequest{}
-	mi := &file_spindle_client_proto_msgTypes[31]
+	mi := &file_spindle_client_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1685,7 +1745,7 @@ func (x *GetAllResourceTypeInfoRequest) String() string {
 func (*GetAllResourceTypeInfoRequest) ProtoMessage() {}
 
 func (x *GetAllResourceTypeInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[31]
+	mi := &file_spindle_client_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +1758,7 @@ func (x *GetAllResourceTypeInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAllResourceTypeInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetAllResourceTypeInfoRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{31}
+	return file_spindle_client_proto_rawDescGZIP(), []int{32}
 }
 
 type GetAllResourceTypeInfoResponse struct {
@@ -1710,7 +1770,7 @@ type GetAllResourceTypeInfoResponse struct {
 
 func (x *GetAllResourceTypeInfoResponse) Reset() {
 	*x = GetAllResourceTypeInfoResponse{}
-	mi := &file_spindle_client_proto_msgTypes[32]
+	mi := &file_spindle_client_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1722,7 +1782,7 @@ func (x *GetAllResourceTypeInfoResponse) String() string {
 func (*GetAllResourceTypeInfoResponse) ProtoMessage() {}
 
 func (x *GetAllResourceTypeInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_client_proto_msgTypes[32]
+	mi := &file_spindle_client_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1735,7 +1795,7 @@ func (x *GetAllResourceTypeInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAllResourceTypeInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetAllResourceTypeInfoResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_client_proto_rawDescGZIP(), []int{32}
+	return file_spindle_client_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetAllResourceTypeInfoResponse) GetResourceTypeInfo() []*ResourceTypeInfo {
@@ -1745,14 +1805,555 @@ func (x *GetAllResourceTypeInfoResponse) GetResourceTypeInfo() []*ResourceTypeIn
 	return nil
 }
 
+type MoveApplicationAcrossQueuesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationId *ApplicationId         `protobuf:"bytes,1,req,name=application_id,json=applicationId" json:"application_id,omitempty"`
+	TargetQueue   *string                `protobuf:"bytes,2,req,name=target_queue,json=targetQueue" json:"target_queue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) Reset() {
+	*x = MoveApplicationAcrossQueuesRequest{}
+	mi := &file_spindle_client_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveApplicationAcrossQueuesRequest) ProtoMessage() {}
+
+func (x *MoveApplicationAcrossQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveApplicationAcrossQueuesRequest.ProtoReflect.Descriptor instead.
+func (*MoveApplicationAcrossQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) GetApplicationId() *ApplicationId {
+	if x != nil {
+		return x.ApplicationId
+	}
+	return nil
+}
+
+func (x *MoveApplicationAcrossQueuesRequest) GetTargetQueue() string {
+	if x != nil && x.TargetQueue != nil {
+		return *x.TargetQueue
+	}
+	return ""
+}
+
+type MoveApplicationAcrossQueuesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveApplicationAcrossQueuesResponse) Reset() {
+	*x = MoveApplicationAcrossQueuesResponse{}
+	mi := &file_spindle_client_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveApplicationAcrossQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveApplicationAcrossQueuesResponse) ProtoMessage() {}
+
+func (x *MoveApplicationAcrossQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveApplicationAcrossQueuesResponse.ProtoReflect.Descriptor instead.
+func (*MoveApplicationAcrossQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{35}
+}
+
+type UpdateApplicationPriorityRequest struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationId       *ApplicationId         `protobuf:"bytes,1,req,name=applicationId" json:"applicationId,omitempty"`
+	ApplicationPriority *Priority              `protobuf:"bytes,2,req,name=applicationPriority" json:"applicationPriority,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationPriorityRequest) Reset() {
+	*x = UpdateApplicationPriorityRequest{}
+	mi := &file_spindle_client_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationPriorityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationPriorityRequest) ProtoMessage() {}
+
+func (x *UpdateApplicationPriorityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationPriorityRequest.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationPriorityRequest) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *UpdateApplicationPriorityRequest) GetApplicationId() *ApplicationId {
+	if x != nil {
+		return x.ApplicationId
+	}
+	return nil
+}
+
+func (x *UpdateApplicationPriorityRequest) GetApplicationPriority() *Priority {
+	if x != nil {
+		return x.ApplicationPriority
+	}
+	return nil
+}
+
+type UpdateApplicationPriorityResponse struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationPriority *Priority              `protobuf:"bytes,1,opt,name=applicationPriority" json:"applicationPriority,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationPriorityResponse) Reset() {
+	*x = UpdateApplicationPriorityResponse{}
+	mi := &file_spindle_client_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationPriorityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationPriorityResponse) ProtoMessage() {}
+
+func (x *UpdateApplicationPriorityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationPriorityResponse.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationPriorityResponse) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *UpdateApplicationPriorityResponse) GetApplicationPriority() *Priority {
+	if x != nil {
+		return x.ApplicationPriority
+	}
+	return nil
+}
+
+type UpdateApplicationTimeoutsRequest struct {
+	state               protoimpl.MessageState         `protogen:"open.v1"`
+	ApplicationId       *ApplicationId                 `protobuf:"bytes,1,req,name=applicationId" json:"applicationId,omitempty"`
+	ApplicationTimeouts []*ApplicationUpdateTimeoutMap `protobuf:"bytes,2,rep,name=application_timeouts,json=applicationTimeouts" json:"application_timeouts,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationTimeoutsRequest) Reset() {
+	*x = UpdateApplicationTimeoutsRequest{}
+	mi := &file_spindle_client_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationTimeoutsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationTimeoutsRequest) ProtoMessage() {}
+
+func (x *UpdateApplicationTimeoutsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationTimeoutsRequest.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationTimeoutsRequest) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *UpdateApplicationTimeoutsRequest) GetApplicationId() *ApplicationId {
+	if x != nil {
+		return x.ApplicationId
+	}
+	return nil
+}
+
+func (x *UpdateApplicationTimeoutsRequest) GetApplicationTimeouts() []*ApplicationUpdateTimeoutMap {
+	if x != nil {
+		return x.ApplicationTimeouts
+	}
+	return nil
+}
+
+type UpdateApplicationTimeoutsResponse struct {
+	state               protoimpl.MessageState         `protogen:"open.v1"`
+	ApplicationTimeouts []*ApplicationUpdateTimeoutMap `protobuf:"bytes,1,rep,name=application_timeouts,json=applicationTimeouts" json:"application_timeouts,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *UpdateApplicationTimeoutsResponse) Reset() {
+	*x = UpdateApplicationTimeoutsResponse{}
+	mi := &file_spindle_client_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateApplicationTimeoutsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateApplicationTimeoutsResponse) ProtoMessage() {}
+
+func (x *UpdateApplicationTimeoutsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateApplicationTimeoutsResponse.ProtoReflect.Descriptor instead.
+func (*UpdateApplicationTimeoutsResponse) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *UpdateApplicationTimeoutsResponse) GetApplicationTimeouts() []*ApplicationUpdateTimeoutMap {
+	if x != nil {
+		return x.ApplicationTimeouts
+	}
+	return nil
+}
+
+type GetClusterNodeLabelsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterNodeLabelsRequest) Reset() {
+	*x = GetClusterNodeLabelsRequest{}
+	mi := &file_spindle_client_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterNodeLabelsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterNodeLabelsRequest) ProtoMessage() {}
+
+func (x *GetClusterNodeLabelsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterNodeLabelsRequest.ProtoReflect.Descriptor instead.
+func (*GetClusterNodeLabelsRequest) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{40}
+}
+
+type GetClusterNodeLabelsResponse struct {
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	DeprecatedNodeLabels []string               `protobuf:"bytes,1,rep,name=deprecatedNodeLabels" json:"deprecatedNodeLabels,omitempty"`
+	NodeLabels           []*NodeLabel           `protobuf:"bytes,2,rep,name=nodeLabels" json:"nodeLabels,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *GetClusterNodeLabelsResponse) Reset() {
+	*x = GetClusterNodeLabelsResponse{}
+	mi := &file_spindle_client_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterNodeLabelsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterNodeLabelsResponse) ProtoMessage() {}
+
+func (x *GetClusterNodeLabelsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterNodeLabelsResponse.ProtoReflect.Descriptor instead.
+func (*GetClusterNodeLabelsResponse) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *GetClusterNodeLabelsResponse) GetDeprecatedNodeLabels() []string {
+	if x != nil {
+		return x.DeprecatedNodeLabels
+	}
+	return nil
+}
+
+func (x *GetClusterNodeLabelsResponse) GetNodeLabels() []*NodeLabel {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
+type GetNodesToLabelsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetNodesToLabelsRequest) Reset() {
+	*x = GetNodesToLabelsRequest{}
+	mi := &file_spindle_client_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetNodesToLabelsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetNodesToLabelsRequest) ProtoMessage() {}
+
+func (x *GetNodesToLabelsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetNodesToLabelsRequest.ProtoReflect.Descriptor instead.
+func (*GetNodesToLabelsRequest) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{42}
+}
+
+type GetNodesToLabelsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeToLabels  []*NodeIdToLabels      `protobuf:"bytes,1,rep,name=nodeToLabels" json:"nodeToLabels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetNodesToLabelsResponse) Reset() {
+	*x = GetNodesToLabelsResponse{}
+	mi := &file_spindle_client_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetNodesToLabelsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetNodesToLabelsResponse) ProtoMessage() {}
+
+func (x *GetNodesToLabelsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetNodesToLabelsResponse.ProtoReflect.Descriptor instead.
+func (*GetNodesToLabelsResponse) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *GetNodesToLabelsResponse) GetNodeToLabels() []*NodeIdToLabels {
+	if x != nil {
+		return x.NodeToLabels
+	}
+	return nil
+}
+
+type GetLabelsToNodesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeLabels    []string               `protobuf:"bytes,1,rep,name=nodeLabels" json:"nodeLabels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetLabelsToNodesRequest) Reset() {
+	*x = GetLabelsToNodesRequest{}
+	mi := &file_spindle_client_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLabelsToNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLabelsToNodesRequest) ProtoMessage() {}
+
+func (x *GetLabelsToNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLabelsToNodesRequest.ProtoReflect.Descriptor instead.
+func (*GetLabelsToNodesRequest) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *GetLabelsToNodesRequest) GetNodeLabels() []string {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
+type GetLabelsToNodesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	LabelsToNodes []*LabelsToNodeIds     `protobuf:"bytes,1,rep,name=labelsToNodes" json:"labelsToNodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetLabelsToNodesResponse) Reset() {
+	*x = GetLabelsToNodesResponse{}
+	mi := &file_spindle_client_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLabelsToNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLabelsToNodesResponse) ProtoMessage() {}
+
+func (x *GetLabelsToNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_client_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLabelsToNodesResponse.ProtoReflect.Descriptor instead.
+func (*GetLabelsToNodesResponse) Descriptor() ([]byte, []int) {
+	return file_spindle_client_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *GetLabelsToNodesResponse) GetLabelsToNodes() []*LabelsToNodeIds {
+	if x != nil {
+		return x.LabelsToNodes
+	}
+	return nil
+}
+
 var File_spindle_client_proto protoreflect.FileDescriptor
 
 const file_spindle_client_proto_rawDesc = "" +
 	"\n" +
 	"\x14spindle/client.proto\x12\aspindle\x1a\x15spindle/records.proto\x1a\x15spindle/reports.proto\"\x0f\n" +
-	"\rReservationId\"1\n" +
-	"\x15ApplicationTimeoutMap\x12\x18\n" +
-	"\atimeout\x18\x02 \x01(\x03R\atimeout\"\xdf\a\n" +
+	"\rReservationId\"\x8c\x01\n" +
+	"\x15ApplicationTimeoutMap\x12Y\n" +
+	"\x18application_timeout_type\x18\x01 \x01(\x0e2\x1f.spindle.ApplicationTimeoutTypeR\x16applicationTimeoutType\x12\x18\n" +
+	"\atimeout\x18\x02 \x01(\x03R\atimeout\"\x99\x01\n" +
+	"\x1bApplicationUpdateTimeoutMap\x12Y\n" +
+	"\x18application_timeout_type\x18\x01 \x01(\x0e2\x1f.spindle.ApplicationTimeoutTypeR\x16applicationTimeoutType\x12\x1f\n" +
+	"\vexpire_time\x18\x02 \x01(\tR\n" +
+	"expireTime\"\xdf\a\n" +
 	"\x1cApplicationSubmissionContext\x12=\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x16.spindle.ApplicationIdR\rapplicationId\x12.\n" +
 	"\x10application_name\x18\x02 \x01(\t:\x03N/AR\x0fapplicationName\x12\x1d\n" +
@@ -1847,7 +2448,36 @@ const file_spindle_client_proto_rawDesc = "" +
 	"\rqueueUserAcls\x18\x01 \x03(\v2\x19.spindle.QueueUserACLInfoR\rqueueUserAcls\"\x1f\n" +
 	"\x1dGetAllResourceTypeInfoRequest\"i\n" +
 	"\x1eGetAllResourceTypeInfoResponse\x12G\n" +
-	"\x12resource_type_info\x18\x01 \x03(\v2\x19.spindle.ResourceTypeInfoR\x10resourceTypeInfo*:\n" +
+	"\x12resource_type_info\x18\x01 \x03(\v2\x19.spindle.ResourceTypeInfoR\x10resourceTypeInfo\"\x86\x01\n" +
+	"\"MoveApplicationAcrossQueuesRequest\x12=\n" +
+	"\x0eapplication_id\x18\x01 \x02(\v2\x16.spindle.ApplicationIdR\rapplicationId\x12!\n" +
+	"\ftarget_queue\x18\x02 \x02(\tR\vtargetQueue\"%\n" +
+	"#MoveApplicationAcrossQueuesResponse\"\xa5\x01\n" +
+	" UpdateApplicationPriorityRequest\x12<\n" +
+	"\rapplicationId\x18\x01 \x02(\v2\x16.spindle.ApplicationIdR\rapplicationId\x12C\n" +
+	"\x13applicationPriority\x18\x02 \x02(\v2\x11.spindle.PriorityR\x13applicationPriority\"h\n" +
+	"!UpdateApplicationPriorityResponse\x12C\n" +
+	"\x13applicationPriority\x18\x01 \x01(\v2\x11.spindle.PriorityR\x13applicationPriority\"\xb9\x01\n" +
+	" UpdateApplicationTimeoutsRequest\x12<\n" +
+	"\rapplicationId\x18\x01 \x02(\v2\x16.spindle.ApplicationIdR\rapplicationId\x12W\n" +
+	"\x14application_timeouts\x18\x02 \x03(\v2$.spindle.ApplicationUpdateTimeoutMapR\x13applicationTimeouts\"|\n" +
+	"!UpdateApplicationTimeoutsResponse\x12W\n" +
+	"\x14application_timeouts\x18\x01 \x03(\v2$.spindle.ApplicationUpdateTimeoutMapR\x13applicationTimeouts\"\x1d\n" +
+	"\x1bGetClusterNodeLabelsRequest\"\x86\x01\n" +
+	"\x1cGetClusterNodeLabelsResponse\x122\n" +
+	"\x14deprecatedNodeLabels\x18\x01 \x03(\tR\x14deprecatedNodeLabels\x122\n" +
+	"\n" +
+	"nodeLabels\x18\x02 \x03(\v2\x12.spindle.NodeLabelR\n" +
+	"nodeLabels\"\x19\n" +
+	"\x17GetNodesToLabelsRequest\"W\n" +
+	"\x18GetNodesToLabelsResponse\x12;\n" +
+	"\fnodeToLabels\x18\x01 \x03(\v2\x17.spindle.NodeIdToLabelsR\fnodeToLabels\"9\n" +
+	"\x17GetLabelsToNodesRequest\x12\x1e\n" +
+	"\n" +
+	"nodeLabels\x18\x01 \x03(\tR\n" +
+	"nodeLabels\"Z\n" +
+	"\x18GetLabelsToNodesResponse\x12>\n" +
+	"\rlabelsToNodes\x18\x01 \x03(\v2\x18.spindle.LabelsToNodeIdsR\rlabelsToNodes*:\n" +
 	"\x18ApplicationsRequestScope\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
@@ -1866,97 +2496,126 @@ func file_spindle_client_proto_rawDescGZIP() []byte {
 }
 
 var file_spindle_client_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_spindle_client_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_spindle_client_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_spindle_client_proto_goTypes = []any{
 	(ApplicationsRequestScope)(0),               // 0: spindle.ApplicationsRequestScope
 	(*ReservationId)(nil),                       // 1: spindle.ReservationId
 	(*ApplicationTimeoutMap)(nil),               // 2: spindle.ApplicationTimeoutMap
-	(*ApplicationSubmissionContext)(nil),        // 3: spindle.ApplicationSubmissionContext
-	(*GetNewApplicationRequest)(nil),            // 4: spindle.GetNewApplicationRequest
-	(*GetNewApplicationResponse)(nil),           // 5: spindle.GetNewApplicationResponse
-	(*SubmitApplicationRequest)(nil),            // 6: spindle.SubmitApplicationRequest
-	(*SubmitApplicationResponse)(nil),           // 7: spindle.SubmitApplicationResponse
-	(*KillApplicationRequest)(nil),              // 8: spindle.KillApplicationRequest
-	(*KillApplicationResponse)(nil),             // 9: spindle.KillApplicationResponse
-	(*FailApplicationAttemptRequest)(nil),       // 10: spindle.FailApplicationAttemptRequest
-	(*FailApplicationAttemptResponse)(nil),      // 11: spindle.FailApplicationAttemptResponse
-	(*GetApplicationReportRequest)(nil),         // 12: spindle.GetApplicationReportRequest
-	(*GetApplicationReportResponse)(nil),        // 13: spindle.GetApplicationReportResponse
-	(*GetApplicationsRequest)(nil),              // 14: spindle.GetApplicationsRequest
-	(*GetApplicationsResponse)(nil),             // 15: spindle.GetApplicationsResponse
-	(*GetApplicationAttemptReportRequest)(nil),  // 16: spindle.GetApplicationAttemptReportRequest
-	(*GetApplicationAttemptReportResponse)(nil), // 17: spindle.GetApplicationAttemptReportResponse
-	(*GetApplicationAttemptsRequest)(nil),       // 18: spindle.GetApplicationAttemptsRequest
-	(*GetApplicationAttemptsResponse)(nil),      // 19: spindle.GetApplicationAttemptsResponse
-	(*GetContainerReportRequest)(nil),           // 20: spindle.GetContainerReportRequest
-	(*GetContainerReportResponse)(nil),          // 21: spindle.GetContainerReportResponse
-	(*GetContainersRequest)(nil),                // 22: spindle.GetContainersRequest
-	(*GetContainersResponse)(nil),               // 23: spindle.GetContainersResponse
-	(*GetClusterMetricsRequest)(nil),            // 24: spindle.GetClusterMetricsRequest
-	(*GetClusterMetricsResponse)(nil),           // 25: spindle.GetClusterMetricsResponse
-	(*GetClusterNodesRequest)(nil),              // 26: spindle.GetClusterNodesRequest
-	(*GetClusterNodesResponse)(nil),             // 27: spindle.GetClusterNodesResponse
-	(*GetQueueInfoRequest)(nil),                 // 28: spindle.GetQueueInfoRequest
-	(*GetQueueInfoResponse)(nil),                // 29: spindle.GetQueueInfoResponse
-	(*GetQueueUserAclsInfoRequest)(nil),         // 30: spindle.GetQueueUserAclsInfoRequest
-	(*GetQueueUserAclsInfoResponse)(nil),        // 31: spindle.GetQueueUserAclsInfoResponse
-	(*GetAllResourceTypeInfoRequest)(nil),       // 32: spindle.GetAllResourceTypeInfoRequest
-	(*GetAllResourceTypeInfoResponse)(nil),      // 33: spindle.GetAllResourceTypeInfoResponse
-	(*ApplicationId)(nil),                       // 34: spindle.ApplicationId
-	(*Priority)(nil),                            // 35: spindle.Priority
-	(*ContainerLaunchContext)(nil),              // 36: spindle.ContainerLaunchContext
-	(*Resource)(nil),                            // 37: spindle.Resource
-	(*ResourceRequest)(nil),                     // 38: spindle.ResourceRequest
-	(*ApplicationAttemptId)(nil),                // 39: spindle.ApplicationAttemptId
-	(*ApplicationReport)(nil),                   // 40: spindle.ApplicationReport
-	(YarnApplicationState)(0),                   // 41: spindle.YarnApplicationState
-	(*ApplicationAttemptReport)(nil),            // 42: spindle.ApplicationAttemptReport
-	(*ContainerId)(nil),                         // 43: spindle.ContainerId
-	(*ContainerReport)(nil),                     // 44: spindle.ContainerReport
-	(*YarnClusterMetrics)(nil),                  // 45: spindle.YarnClusterMetrics
-	(NodeState)(0),                              // 46: spindle.NodeState
-	(*NodeReport)(nil),                          // 47: spindle.NodeReport
-	(*QueueInfo)(nil),                           // 48: spindle.QueueInfo
-	(*QueueUserACLInfo)(nil),                    // 49: spindle.QueueUserACLInfo
-	(*ResourceTypeInfo)(nil),                    // 50: spindle.ResourceTypeInfo
+	(*ApplicationUpdateTimeoutMap)(nil),         // 3: spindle.ApplicationUpdateTimeoutMap
+	(*ApplicationSubmissionContext)(nil),        // 4: spindle.ApplicationSubmissionContext
+	(*GetNewApplicationRequest)(nil),            // 5: spindle.GetNewApplicationRequest
+	(*GetNewApplicationResponse)(nil),           // 6: spindle.GetNewApplicationResponse
+	(*SubmitApplicationRequest)(nil),            // 7: spindle.SubmitApplicationRequest
+	(*SubmitApplicationResponse)(nil),           // 8: spindle.SubmitApplicationResponse
+	(*KillApplicationRequest)(nil),              // 9: spindle.KillApplicationRequest
+	(*KillApplicationResponse)(nil),             // 10: spindle.KillApplicationResponse
+	(*FailApplicationAttemptRequest)(nil),       // 11: spindle.FailApplicationAttemptRequest
+	(*FailApplicationAttemptResponse)(nil),      // 12: spindle.FailApplicationAttemptResponse
+	(*GetApplicationReportRequest)(nil),         // 13: spindle.GetApplicationReportRequest
+	(*GetApplicationReportResponse)(nil),        // 14: spindle.GetApplicationReportResponse
+	(*GetApplicationsRequest)(nil),              // 15: spindle.GetApplicationsRequest
+	(*GetApplicationsResponse)(nil),             // 16: spindle.GetApplicationsResponse
+	(*GetApplicationAttemptReportRequest)(nil),  // 17: spindle.GetApplicationAttemptReportRequest
+	(*GetApplicationAttemptReportResponse)(nil), // 18: spindle.GetApplicationAttemptReportResponse
+	(*GetApplicationAttemptsRequest)(nil),       // 19: spindle.GetApplicationAttemptsRequest
+	(*GetApplicationAttemptsResponse)(nil),      // 20: spindle.GetApplicationAttemptsResponse
+	(*GetContainerReportRequest)(nil),           // 21: spindle.GetContainerReportRequest
+	(*GetContainerReportResponse)(nil),          // 22: spindle.GetContainerReportResponse
+	(*GetContainersRequest)(nil),                // 23: spindle.GetContainersRequest
+	(*GetContainersResponse)(nil),               // 24: spindle.GetContainersResponse
+	(*GetClusterMetricsRequest)(nil),            // 25: spindle.GetClusterMetricsRequest
+	(*GetClusterMetricsResponse)(nil),           // 26: spindle.GetClusterMetricsResponse
+	(*GetClusterNodesRequest)(nil),              // 27: spindle.GetClusterNodesRequest
+	(*GetClusterNodesResponse)(nil),             // 28: spindle.GetClusterNodesResponse
+	(*GetQueueInfoRequest)(nil),                 // 29: spindle.GetQueueInfoRequest
+	(*GetQueueInfoResponse)(nil),                // 30: spindle.GetQueueInfoResponse
+	(*GetQueueUserAclsInfoRequest)(nil),         // 31: spindle.GetQueueUserAclsInfoRequest
+	(*GetQueueUserAclsInfoResponse)(nil),        // 32: spindle.GetQueueUserAclsInfoResponse
+	(*GetAllResourceTypeInfoRequest)(nil),       // 33: spindle.GetAllResourceTypeInfoRequest
+	(*GetAllResourceTypeInfoResponse)(nil),      // 34: spindle.GetAllResourceTypeInfoResponse
+	(*MoveApplicationAcrossQueuesRequest)(nil),  // 35: spindle.MoveApplicationAcrossQueuesRequest
+	(*MoveApplicationAcrossQueuesResponse)(nil), // 36: spindle.MoveApplicationAcrossQueuesResponse
+	(*UpdateApplicationPriorityRequest)(nil),    // 37: spindle.UpdateApplicationPriorityRequest
+	(*UpdateApplicationPriorityResponse)(nil),   // 38: spindle.UpdateApplicationPriorityResponse
+	(*UpdateApplicationTimeoutsRequest)(nil),    // 39: spindle.UpdateApplicationTimeoutsRequest
+	(*UpdateApplicationTimeoutsResponse)(nil),   // 40: spindle.UpdateApplicationTimeoutsResponse
+	(*GetClusterNodeLabelsRequest)(nil),         // 41: spindle.GetClusterNodeLabelsRequest
+	(*GetClusterNodeLabelsResponse)(nil),        // 42: spindle.GetClusterNodeLabelsResponse
+	(*GetNodesToLabelsRequest)(nil),             // 43: spindle.GetNodesToLabelsRequest
+	(*GetNodesToLabelsResponse)(nil),            // 44: spindle.GetNodesToLabelsResponse
+	(*GetLabelsToNodesRequest)(nil),             // 45: spindle.GetLabelsToNodesRequest
+	(*GetLabelsToNodesResponse)(nil),            // 46: spindle.GetLabelsToNodesResponse
+	(ApplicationTimeoutType)(0),                 // 47: spindle.ApplicationTimeoutType
+	(*ApplicationId)(nil),                       // 48: spindle.ApplicationId
+	(*Priority)(nil),                            // 49: spindle.Priority
+	(*ContainerLaunchContext)(nil),              // 50: spindle.ContainerLaunchContext
+	(*Resource)(nil),                            // 51: spindle.Resource
+	(*ResourceRequest)(nil),                     // 52: spindle.ResourceRequest
+	(*ApplicationAttemptId)(nil),                // 53: spindle.ApplicationAttemptId
+	(*ApplicationReport)(nil),                   // 54: spindle.ApplicationReport
+	(YarnApplicationState)(0),                   // 55: spindle.YarnApplicationState
+	(*ApplicationAttemptReport)(nil),            // 56: spindle.ApplicationAttemptReport
+	(*ContainerId)(nil),                         // 57: spindle.ContainerId
+	(*ContainerReport)(nil),                     // 58: spindle.ContainerReport
+	(*YarnClusterMetrics)(nil),                  // 59: spindle.YarnClusterMetrics
+	(NodeState)(0),                              // 60: spindle.NodeState
+	(*NodeReport)(nil),                          // 61: spindle.NodeReport
+	(*QueueInfo)(nil),                           // 62: spindle.QueueInfo
+	(*QueueUserACLInfo)(nil),                    // 63: spindle.QueueUserACLInfo
+	(*ResourceTypeInfo)(nil),                    // 64: spindle.ResourceTypeInfo
+	(*NodeLabel)(nil),                           // 65: spindle.NodeLabel
+	(*NodeIdToLabels)(nil),                      // 66: spindle.NodeIdToLabels
+	(*LabelsToNodeIds)(nil),                     // 67: spindle.LabelsToNodeIds
 }
 var file_spindle_client_proto_depIdxs = []int32{
-	34, // 0: spindle.ApplicationSubmissionContext.application_id:type_name -> spindle.ApplicationId
-	35, // 1: spindle.ApplicationSubmissionContext.priority:type_name -> spindle.Priority
-	36, // 2: spindle.ApplicationSubmissionContext.am_container_spec:type_name -> spindle.ContainerLaunchContext
-	37, // 3: spindle.ApplicationSubmissionContext.resource:type_name -> spindle.Resource
-	1,  // 4: spindle.ApplicationSubmissionContext.reservation_id:type_name -> spindle.ReservationId
-	38, // 5: spindle.ApplicationSubmissionContext.am_container_resource_request:type_name -> spindle.ResourceRequest
-	2,  // 6: spindle.ApplicationSubmissionContext.application_timeouts:type_name -> spindle.ApplicationTimeoutMap
-	34, // 7: spindle.GetNewApplicationResponse.application_id:type_name -> spindle.ApplicationId
-	37, // 8: spindle.GetNewApplicationResponse.maximumCapability:type_name -> spindle.Resource
-	3,  // 9: spindle.SubmitApplicationRequest.application_submission_context:type_name -> spindle.ApplicationSubmissionContext
-	34, // 10: spindle.KillApplicationRequest.application_id:type_name -> spindle.ApplicationId
-	39, // 11: spindle.FailApplicationAttemptRequest.application_attempt_id:type_name -> spindle.ApplicationAttemptId
-	34, // 12: spindle.GetApplicationReportRequest.application_id:type_name -> spindle.ApplicationId
-	40, // 13: spindle.GetApplicationReportResponse.application_report:type_name -> spindle.ApplicationReport
-	41, // 14: spindle.GetApplicationsRequest.application_states:type_name -> spindle.YarnApplicationState
-	0,  // 15: spindle.GetApplicationsRequest.scope:type_name -> spindle.ApplicationsRequestScope
-	40, // 16: spindle.GetApplicationsResponse.applications:type_name -> spindle.ApplicationReport
-	39, // 17: spindle.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> spindle.ApplicationAttemptId
-	42, // 18: spindle.GetApplicationAttemptReportResponse.application_attempt_report:type_name -> spindle.ApplicationAttemptReport
-	34, // 19: spindle.GetApplicationAttemptsRequest.application_id:type_name -> spindle.ApplicationId
-	42, // 20: spindle.GetApplicationAttemptsResponse.application_attempts:type_name -> spindle.ApplicationAttemptReport
-	43, // 21: spindle.GetContainerReportRequest.container_id:type_name -> spindle.ContainerId
-	44, // 22: spindle.GetContainerReportResponse.container_report:type_name -> spindle.ContainerReport
-	39, // 23: spindle.GetContainersRequest.application_attempt_id:type_name -> spindle.ApplicationAttemptId
-	44, // 24: spindle.GetContainersResponse.containers:type_name -> spindle.ContainerReport
-	45, // 25: spindle.GetClusterMetricsResponse.cluster_metrics:type_name -> spindle.YarnClusterMetrics
-	46, // 26: spindle.GetClusterNodesRequest.nodeStates:type_name -> spindle.NodeState
-	47, // 27: spindle.GetClusterNodesResponse.nodeReports:type_name -> spindle.NodeReport
-	48, // 28: spindle.GetQueueInfoResponse.queueInfo:type_name -> spindle.QueueInfo
-	49, // 29: spindle.GetQueueUserAclsInfoResponse.queueUserAcls:type_name -> spindle.QueueUserACLInfo
-	50, // 30: spindle.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> spindle.ResourceTypeInfo
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	47, // 0: spindle.ApplicationTimeoutMap.application_timeout_type:type_name -> spindle.ApplicationTimeoutType
+	47, // 1: spindle.ApplicationUpdateTimeoutMap.application_timeout_type:type_name -> spindle.ApplicationTimeoutType
+	48, // 2: spindle.ApplicationSubmissionContext.application_id:type_name -> spindle.ApplicationId
+	49, // 3: spindle.ApplicationSubmissionContext.priority:type_name -> spindle.Priority
+	50, // 4: spindle.ApplicationSubmissionContext.am_container_spec:type_name -> spindle.ContainerLaunchContext
+	51, // 5: spindle.ApplicationSubmissionContext.resource:type_name -> spindle.Resource
+	1,  // 6: spindle.ApplicationSubmissionContext.reservation_id:type_name -> spindle.ReservationId
+	52, // 7: spindle.ApplicationSubmissionContext.am_container_resource_request:type_name -> spindle.ResourceRequest
+	2,  // 8: spindle.ApplicationSubmissionContext.application_timeouts:type_name -> spindle.ApplicationTimeoutMap
+	48, // 9: spindle.GetNewApplicationResponse.application_id:type_name -> spindle.ApplicationId
+	51, // 10: spindle.GetNewApplicationResponse.maximumCapability:type_name -> spindle.Resource
+	4,  // 11: spindle.SubmitApplicationRequest.application_submission_context:type_name -> spindle.ApplicationSubmissionContext
+	48, // 12: spindle.KillApplicationRequest.application_id:type_name -> spindle.ApplicationId
+	53, // 13: spindle.FailApplicationAttemptRequest.application_attempt_id:type_name -> spindle.ApplicationAttemptId
+	48, // 14: spindle.GetApplicationReportRequest.application_id:type_name -> spindle.ApplicationId
+	54, // 15: spindle.GetApplicationReportResponse.application_report:type_name -> spindle.ApplicationReport
+	55, // 16: spindle.GetApplicationsRequest.application_states:type_name -> spindle.YarnApplicationState
+	0,  // 17: spindle.GetApplicationsRequest.scope:type_name -> spindle.ApplicationsRequestScope
+	54, // 18: spindle.GetApplicationsResponse.applications:type_name -> spindle.ApplicationReport
+	53, // 19: spindle.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> spindle.ApplicationAttemptId
+	56, // 20: spindle.GetApplicationAttemptReportResponse.application_attempt_report:type_name -> spindle.ApplicationAttemptReport
+	48, // 21: spindle.GetApplicationAttemptsRequest.application_id:type_name -> spindle.ApplicationId
+	56, // 22: spindle.GetApplicationAttemptsResponse.application_attempts:type_name -> spindle.ApplicationAttemptReport
+	57, // 23: spindle.GetContainerReportRequest.container_id:type_name -> spindle.ContainerId
+	58, // 24: spindle.GetContainerReportResponse.container_report:type_name -> spindle.ContainerReport
+	53, // 25: spindle.GetContainersRequest.application_attempt_id:type_name -> spindle.ApplicationAttemptId
+	58, // 26: spindle.GetContainersResponse.containers:type_name -> spindle.ContainerReport
+	59, // 27: spindle.GetClusterMetricsResponse.cluster_metrics:type_name -> spindle.YarnClusterMetrics
+	60, // 28: spindle.GetClusterNodesRequest.nodeStates:type_name -> spindle.NodeState
+	61, // 29: spindle.GetClusterNodesResponse.nodeReports:type_name -> spindle.NodeReport
+	62, // 30: spindle.GetQueueInfoResponse.queueInfo:type_name -> spindle.QueueInfo
+	63, // 31: spindle.GetQueueUserAclsInfoResponse.queueUserAcls:type_name -> spindle.QueueUserACLInfo
+	64, // 32: spindle.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> spindle.ResourceTypeInfo
+	48, // 33: spindle.MoveApplicationAcrossQueuesRequest.application_id:type_name -> spindle.ApplicationId
+	48, // 34: spindle.UpdateApplicationPriorityRequest.applicationId:type_name -> spindle.ApplicationId
+	49, // 35: spindle.UpdateApplicationPriorityRequest.applicationPriority:type_name -> spindle.Priority
+	49, // 36: spindle.UpdateApplicationPriorityResponse.applicationPriority:type_name -> spindle.Priority
+	48, // 37: spindle.UpdateApplicationTimeoutsRequest.applicationId:type_name -> spindle.ApplicationId
+	3,  // 38: spindle.UpdateApplicationTimeoutsRequest.application_timeouts:type_name -> spindle.ApplicationUpdateTimeoutMap
+	3,  // 39: spindle.UpdateApplicationTimeoutsResponse.application_timeouts:type_name -> spindle.ApplicationUpdateTimeoutMap
+	65, // 40: spindle.GetClusterNodeLabelsResponse.nodeLabels:type_name -> spindle.NodeLabel
+	66, // 41: spindle.GetNodesToLabelsResponse.nodeToLabels:type_name -> spindle.NodeIdToLabels
+	67, // 42: spindle.GetLabelsToNodesResponse.labelsToNodes:type_name -> spindle.LabelsToNodeIds
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_spindle_client_proto_init() }
@@ -1972,7 +2631,7 @@ func file_spindle_client_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_spindle_client_proto_rawDesc), len(file_spindle_client_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

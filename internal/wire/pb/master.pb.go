@@ -549,6 +549,242 @@ func (x *AllocateRequest) GetTrackingUrl() string {
 	return ""
 }
 
+type PreemptionContainer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *ContainerId           `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreemptionContainer) Reset() {
+	*x = PreemptionContainer{}
+	mi := &file_spindle_master_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionContainer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionContainer) ProtoMessage() {}
+
+func (x *PreemptionContainer) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_master_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionContainer.ProtoReflect.Descriptor instead.
+func (*PreemptionContainer) Descriptor() ([]byte, []int) {
+	return file_spindle_master_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PreemptionContainer) GetId() *ContainerId {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+type PreemptionResourceRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Resource      *ResourceRequest       `protobuf:"bytes,1,opt,name=resource" json:"resource,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreemptionResourceRequest) Reset() {
+	*x = PreemptionResourceRequest{}
+	mi := &file_spindle_master_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionResourceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionResourceRequest) ProtoMessage() {}
+
+func (x *PreemptionResourceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_master_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionResourceRequest.ProtoReflect.Descriptor instead.
+func (*PreemptionResourceRequest) Descriptor() ([]byte, []int) {
+	return file_spindle_master_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PreemptionResourceRequest) GetResource() *ResourceRequest {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+type PreemptionContract struct {
+	state         protoimpl.MessageState       `protogen:"open.v1"`
+	Resource      []*PreemptionResourceRequest `protobuf:"bytes,1,rep,name=resource" json:"resource,omitempty"`
+	Container     []*PreemptionContainer       `protobuf:"bytes,2,rep,name=container" json:"container,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreemptionContract) Reset() {
+	*x = PreemptionContract{}
+	mi := &file_spindle_master_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionContract) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionContract) ProtoMessage() {}
+
+func (x *PreemptionContract) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_master_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionContract.ProtoReflect.Descriptor instead.
+func (*PreemptionContract) Descriptor() ([]byte, []int) {
+	return file_spindle_master_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PreemptionContract) GetResource() []*PreemptionResourceRequest {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *PreemptionContract) GetContainer() []*PreemptionContainer {
+	if x != nil {
+		return x.Container
+	}
+	return nil
+}
+
+type StrictPreemptionContract struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Container     []*PreemptionContainer `protobuf:"bytes,1,rep,name=container" json:"container,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StrictPreemptionContract) Reset() {
+	*x = StrictPreemptionContract{}
+	mi := &file_spindle_master_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StrictPreemptionContract) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StrictPreemptionContract) ProtoMessage() {}
+
+func (x *StrictPreemptionContract) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_master_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StrictPreemptionContract.ProtoReflect.Descriptor instead.
+func (*StrictPreemptionContract) Descriptor() ([]byte, []int) {
+	return file_spindle_master_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StrictPreemptionContract) GetContainer() []*PreemptionContainer {
+	if x != nil {
+		return x.Container
+	}
+	return nil
+}
+
+type PreemptionMessage struct {
+	state          protoimpl.MessageState    `protogen:"open.v1"`
+	StrictContract *StrictPreemptionContract `protobuf:"bytes,1,opt,name=strictContract" json:"strictContract,omitempty"`
+	Contract       *PreemptionContract       `protobuf:"bytes,2,opt,name=contract" json:"contract,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *PreemptionMessage) Reset() {
+	*x = PreemptionMessage{}
+	mi := &file_spindle_master_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionMessage) ProtoMessage() {}
+
+func (x *PreemptionMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_master_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionMessage.ProtoReflect.Descriptor instead.
+func (*PreemptionMessage) Descriptor() ([]byte, []int) {
+	return file_spindle_master_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *PreemptionMessage) GetStrictContract() *StrictPreemptionContract {
+	if x != nil {
+		return x.StrictContract
+	}
+	return nil
+}
+
+func (x *PreemptionMessage) GetContract() *PreemptionContract {
+	if x != nil {
+		return x.Contract
+	}
+	return nil
+}
+
 type AllocateResponse struct {
 	state                      protoimpl.MessageState `protogen:"open.v1"`
 	ResponseId                 *int32                 `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
@@ -557,6 +793,7 @@ type AllocateResponse struct {
 	Limit                      *Resource              `protobuf:"bytes,5,opt,name=limit" json:"limit,omitempty"`
 	UpdatedNodes               []*NodeReport          `protobuf:"bytes,6,rep,name=updated_nodes,json=updatedNodes" json:"updated_nodes,omitempty"`
 	NumClusterNodes            *int32                 `protobuf:"varint,7,opt,name=num_cluster_nodes,json=numClusterNodes" json:"num_cluster_nodes,omitempty"`
+	Preempt                    *PreemptionMessage     `protobuf:"bytes,8,opt,name=preempt" json:"preempt,omitempty"`
 	NmTokens                   []*NMToken             `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
 	AmRmToken                  *Token                 `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
 	ApplicationPriority        *Priority              `protobuf:"bytes,13,opt,name=application_priority,json=applicationPriority" json:"application_priority,omitempty"`
@@ -566,7 +803,7 @@ type AllocateResponse struct {
 
 func (x *AllocateResponse) Reset() {
 	*x = AllocateResponse{}
-	mi := &file_spindle_master_proto_msgTypes[8]
+	mi := &file_spindle_master_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +815,7 @@ func (x *AllocateResponse) String() string {
 func (*AllocateResponse) ProtoMessage() {}
 
 func (x *AllocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_master_proto_msgTypes[8]
+	mi := &file_spindle_master_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +828,7 @@ func (x *AllocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocateResponse.ProtoReflect.Descriptor instead.
 func (*AllocateResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_master_proto_rawDescGZIP(), []int{8}
+	return file_spindle_master_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AllocateResponse) GetResponseId() int32 {
@@ -636,6 +873,13 @@ func (x *AllocateResponse) GetNumClusterNodes() int32 {
 	return 0
 }
 
+func (x *AllocateResponse) GetPreempt() *PreemptionMessage {
+	if x != nil {
+		return x.Preempt
+	}
+	return nil
+}
+
 func (x *AllocateResponse) GetNmTokens() []*NMToken {
 	if x != nil {
 		return x.NmTokens
@@ -668,7 +912,7 @@ type FinishApplicationMasterRequest struct {
 
 func (x *FinishApplicationMasterRequest) Reset() {
 	*x = FinishApplicationMasterRequest{}
-	mi := &file_spindle_master_proto_msgTypes[9]
+	mi := &file_spindle_master_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +924,7 @@ func (x *FinishApplicationMasterRequest) String() string {
 func (*FinishApplicationMasterRequest) ProtoMessage() {}
 
 func (x *FinishApplicationMasterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_master_proto_msgTypes[9]
+	mi := &file_spindle_master_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +937,7 @@ func (x *FinishApplicationMasterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishApplicationMasterRequest.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterRequest) Descriptor() ([]byte, []int) {
-	return file_spindle_master_proto_rawDescGZIP(), []int{9}
+	return file_spindle_master_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FinishApplicationMasterRequest) GetDiagnostics() string {
@@ -731,7 +975,7 @@ const (
 
 func (x *FinishApplicationMasterResponse) Reset() {
 	*x = FinishApplicationMasterResponse{}
-	mi := &file_spindle_master_proto_msgTypes[10]
+	mi := &file_spindle_master_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +987,7 @@ func (x *FinishApplicationMasterResponse) String() string {
 func (*FinishApplicationMasterResponse) ProtoMessage() {}
 
 func (x *FinishApplicationMasterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_master_proto_msgTypes[10]
+	mi := &file_spindle_master_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +1000,7 @@ func (x *FinishApplicationMasterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishApplicationMasterResponse.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterResponse) Descriptor() ([]byte, []int) {
-	return file_spindle_master_proto_rawDescGZIP(), []int{10}
+	return file_spindle_master_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FinishApplicationMasterResponse) GetIsUnregistered() bool {
@@ -803,7 +1047,19 @@ const file_spindle_master_proto_rawDesc = "" +
 	"\x0fupdate_requests\x18\a \x03(\v2\x1f.spindle.UpdateContainerRequestR\x0eupdateRequests\x12K\n" +
 	"\x13scheduling_requests\x18\n" +
 	" \x03(\v2\x1a.spindle.SchedulingRequestR\x12schedulingRequests\x12!\n" +
-	"\ftracking_url\x18\v \x01(\tR\vtrackingUrl\"\x8a\x04\n" +
+	"\ftracking_url\x18\v \x01(\tR\vtrackingUrl\";\n" +
+	"\x13PreemptionContainer\x12$\n" +
+	"\x02id\x18\x01 \x01(\v2\x14.spindle.ContainerIdR\x02id\"Q\n" +
+	"\x19PreemptionResourceRequest\x124\n" +
+	"\bresource\x18\x01 \x01(\v2\x18.spindle.ResourceRequestR\bresource\"\x90\x01\n" +
+	"\x12PreemptionContract\x12>\n" +
+	"\bresource\x18\x01 \x03(\v2\".spindle.PreemptionResourceRequestR\bresource\x12:\n" +
+	"\tcontainer\x18\x02 \x03(\v2\x1c.spindle.PreemptionContainerR\tcontainer\"V\n" +
+	"\x18StrictPreemptionContract\x12:\n" +
+	"\tcontainer\x18\x01 \x03(\v2\x1c.spindle.PreemptionContainerR\tcontainer\"\x97\x01\n" +
+	"\x11PreemptionMessage\x12I\n" +
+	"\x0estrictContract\x18\x01 \x01(\v2!.spindle.StrictPreemptionContractR\x0estrictContract\x127\n" +
+	"\bcontract\x18\x02 \x01(\v2\x1b.spindle.PreemptionContractR\bcontract\"\xc0\x04\n" +
 	"\x10AllocateResponse\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\x05R\n" +
 	"responseId\x12E\n" +
@@ -811,7 +1067,8 @@ const file_spindle_master_proto_rawDesc = "" +
 	"\x1ccompleted_container_statuses\x18\x04 \x03(\v2\x18.spindle.ContainerStatusR\x1acompletedContainerStatuses\x12'\n" +
 	"\x05limit\x18\x05 \x01(\v2\x11.spindle.ResourceR\x05limit\x128\n" +
 	"\rupdated_nodes\x18\x06 \x03(\v2\x13.spindle.NodeReportR\fupdatedNodes\x12*\n" +
-	"\x11num_cluster_nodes\x18\a \x01(\x05R\x0fnumClusterNodes\x12-\n" +
+	"\x11num_cluster_nodes\x18\a \x01(\x05R\x0fnumClusterNodes\x124\n" +
+	"\apreempt\x18\b \x01(\v2\x1a.spindle.PreemptionMessageR\apreempt\x12-\n" +
 	"\tnm_tokens\x18\t \x03(\v2\x10.spindle.NMTokenR\bnmTokens\x12.\n" +
 	"\vam_rm_token\x18\f \x01(\v2\x0e.spindle.TokenR\tamRmToken\x12D\n" +
 	"\x14application_priority\x18\r \x01(\v2\x11.spindle.PriorityR\x13applicationPriority\"\xc0\x01\n" +
@@ -839,7 +1096,7 @@ func file_spindle_master_proto_rawDescGZIP() []byte {
 }
 
 var file_spindle_master_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_spindle_master_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_spindle_master_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_spindle_master_proto_goTypes = []any{
 	(SchedulerResourceTypes)(0),               // 0: spindle.SchedulerResourceTypes
 	(*NMToken)(nil),                           // 1: spindle.NMToken
@@ -850,50 +1107,63 @@ var file_spindle_master_proto_goTypes = []any{
 	(*RegisterApplicationMasterResponse)(nil), // 6: spindle.RegisterApplicationMasterResponse
 	(*ResourceBlacklistRequest)(nil),          // 7: spindle.ResourceBlacklistRequest
 	(*AllocateRequest)(nil),                   // 8: spindle.AllocateRequest
-	(*AllocateResponse)(nil),                  // 9: spindle.AllocateResponse
-	(*FinishApplicationMasterRequest)(nil),    // 10: spindle.FinishApplicationMasterRequest
-	(*FinishApplicationMasterResponse)(nil),   // 11: spindle.FinishApplicationMasterResponse
-	(*NodeId)(nil),                            // 12: spindle.NodeId
-	(*Token)(nil),                             // 13: spindle.Token
-	(*Resource)(nil),                          // 14: spindle.Resource
-	(*ApplicationACLMap)(nil),                 // 15: spindle.ApplicationACLMap
-	(*Container)(nil),                         // 16: spindle.Container
-	(*ResourceTypeInfo)(nil),                  // 17: spindle.ResourceTypeInfo
-	(*ResourceRequest)(nil),                   // 18: spindle.ResourceRequest
-	(*ContainerId)(nil),                       // 19: spindle.ContainerId
-	(*ContainerStatus)(nil),                   // 20: spindle.ContainerStatus
-	(*NodeReport)(nil),                        // 21: spindle.NodeReport
-	(*Priority)(nil),                          // 22: spindle.Priority
-	(FinalApplicationStatus)(0),               // 23: spindle.FinalApplicationStatus
+	(*PreemptionContainer)(nil),               // 9: spindle.PreemptionContainer
+	(*PreemptionResourceRequest)(nil),         // 10: spindle.PreemptionResourceRequest
+	(*PreemptionContract)(nil),                // 11: spindle.PreemptionContract
+	(*StrictPreemptionContract)(nil),          // 12: spindle.StrictPreemptionContract
+	(*PreemptionMessage)(nil),                 // 13: spindle.PreemptionMessage
+	(*AllocateResponse)(nil),                  // 14: spindle.AllocateResponse
+	(*FinishApplicationMasterRequest)(nil),    // 15: spindle.FinishApplicationMasterRequest
+	(*FinishApplicationMasterResponse)(nil),   // 16: spindle.FinishApplicationMasterResponse
+	(*NodeId)(nil),                            // 17: spindle.NodeId
+	(*Token)(nil),                             // 18: spindle.Token
+	(*Resource)(nil),                          // 19: spindle.Resource
+	(*ApplicationACLMap)(nil),                 // 20: spindle.ApplicationACLMap
+	(*Container)(nil),                         // 21: spindle.Container
+	(*ResourceTypeInfo)(nil),                  // 22: spindle.ResourceTypeInfo
+	(*ResourceRequest)(nil),                   // 23: spindle.ResourceRequest
+	(*ContainerId)(nil),                       // 24: spindle.ContainerId
+	(*ContainerStatus)(nil),                   // 25: spindle.ContainerStatus
+	(*NodeReport)(nil),                        // 26: spindle.NodeReport
+	(*Priority)(nil),                          // 27: spindle.Priority
+	(FinalApplicationStatus)(0),               // 28: spindle.FinalApplicationStatus
 }
 var file_spindle_master_proto_depIdxs = []int32{
-	12, // 0: spindle.NMToken.nodeId:type_name -> spindle.NodeId
-	13, // 1: spindle.NMToken.token:type_name -> spindle.Token
+	17, // 0: spindle.NMToken.nodeId:type_name -> spindle.NodeId
+	18, // 1: spindle.NMToken.token:type_name -> spindle.Token
 	2,  // 2: spindle.RegisterApplicationMasterRequest.placement_constraints:type_name -> spindle.PlacementConstraintMapEntry
-	14, // 3: spindle.RegisterApplicationMasterResponse.maximumCapability:type_name -> spindle.Resource
-	15, // 4: spindle.RegisterApplicationMasterResponse.application_ACLs:type_name -> spindle.ApplicationACLMap
-	16, // 5: spindle.RegisterApplicationMasterResponse.containers_from_previous_attempts:type_name -> spindle.Container
+	19, // 3: spindle.RegisterApplicationMasterResponse.maximumCapability:type_name -> spindle.Resource
+	20, // 4: spindle.RegisterApplicationMasterResponse.application_ACLs:type_name -> spindle.ApplicationACLMap
+	21, // 5: spindle.RegisterApplicationMasterResponse.containers_from_previous_attempts:type_name -> spindle.Container
 	1,  // 6: spindle.RegisterApplicationMasterResponse.nm_tokens_from_previous_attempts:type_name -> spindle.NMToken
 	0,  // 7: spindle.RegisterApplicationMasterResponse.scheduler_resource_types:type_name -> spindle.SchedulerResourceTypes
-	17, // 8: spindle.RegisterApplicationMasterResponse.resource_types:type_name -> spindle.ResourceTypeInfo
-	18, // 9: spindle.AllocateRequest.ask:type_name -> spindle.ResourceRequest
-	19, // 10: spindle.AllocateRequest.release:type_name -> spindle.ContainerId
+	22, // 8: spindle.RegisterApplicationMasterResponse.resource_types:type_name -> spindle.ResourceTypeInfo
+	23, // 9: spindle.AllocateRequest.ask:type_name -> spindle.ResourceRequest
+	24, // 10: spindle.AllocateRequest.release:type_name -> spindle.ContainerId
 	7,  // 11: spindle.AllocateRequest.blacklist_request:type_name -> spindle.ResourceBlacklistRequest
 	4,  // 12: spindle.AllocateRequest.update_requests:type_name -> spindle.UpdateContainerRequest
 	3,  // 13: spindle.AllocateRequest.scheduling_requests:type_name -> spindle.SchedulingRequest
-	16, // 14: spindle.AllocateResponse.allocated_containers:type_name -> spindle.Container
-	20, // 15: spindle.AllocateResponse.completed_container_statuses:type_name -> spindle.ContainerStatus
-	14, // 16: spindle.AllocateResponse.limit:type_name -> spindle.Resource
-	21, // 17: spindle.AllocateResponse.updated_nodes:type_name -> spindle.NodeReport
-	1,  // 18: spindle.AllocateResponse.nm_tokens:type_name -> spindle.NMToken
-	13, // 19: spindle.AllocateResponse.am_rm_token:type_name -> spindle.Token
-	22, // 20: spindle.AllocateResponse.application_priority:type_name -> spindle.Priority
-	23, // 21: spindle.FinishApplicationMasterRequest.final_application_status:type_name -> spindle.FinalApplicationStatus
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	24, // 14: spindle.PreemptionContainer.id:type_name -> spindle.ContainerId
+	23, // 15: spindle.PreemptionResourceRequest.resource:type_name -> spindle.ResourceRequest
+	10, // 16: spindle.PreemptionContract.resource:type_name -> spindle.PreemptionResourceRequest
+	9,  // 17: spindle.PreemptionContract.container:type_name -> spindle.PreemptionContainer
+	9,  // 18: spindle.StrictPreemptionContract.container:type_name -> spindle.PreemptionContainer
+	12, // 19: spindle.PreemptionMessage.strictContract:type_name -> spindle.StrictPreemptionContract
+	11, // 20: spindle.PreemptionMessage.contract:type_name -> spindle.PreemptionContract
+	21, // 21: spindle.AllocateResponse.allocated_containers:type_name -> spindle.Container
+	25, // 22: spindle.AllocateResponse.completed_container_statuses:type_name -> spindle.ContainerStatus
+	19, // 23: spindle.AllocateResponse.limit:type_name -> spindle.Resource
+	26, // 24: spindle.AllocateResponse.updated_nodes:type_name -> spindle.NodeReport
+	13, // 25: spindle.AllocateResponse.preempt:type_name -> spindle.PreemptionMessage
+	1,  // 26: spindle.AllocateResponse.nm_tokens:type_name -> spindle.NMToken
+	18, // 27: spindle.AllocateResponse.am_rm_token:type_name -> spindle.Token
+	27, // 28: spindle.AllocateResponse.application_priority:type_name -> spindle.Priority
+	28, // 29: spindle.FinishApplicationMasterRequest.final_application_status:type_name -> spindle.FinalApplicationStatus
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_spindle_master_proto_init() }
@@ -908,7 +1178,7 @@ func file_spindle_master_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_spindle_master_proto_rawDesc), len(file_spindle_master_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/spindle-yarn/spindle/internal/msg"
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
@@ -65,7 +66,7 @@ func FromResources(r yarn.Resources) *Resource {
 	x := &Resource{Memory: &r.MemoryMB, VirtualCores: new(int32(min(r.VCores, math.MaxInt32)))}
 	if len(r.Custom) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(r.Custom)) {
-			x.ResourceValueMap = append(x.ResourceValueMap, &ResourceInformation{Key: &name, Value: new(r.Custom[name])})
+			x.ResourceValueMap = append(x.ResourceValueMap, &ResourceInformation{Key: &name, Value: new(r.Custom[name]), Units: new("")})
 		}
 	}
 	return x
@@ -79,7 +80,7 @@ func (x *Resource) Yarn() yarn.Resources {
 			if r.Custom == nil {
 				r.Custom = map[string]int64{}
 			}
-			r.Custom[name] = entry.GetValue()
+			r.Custom[name], _ = msg.InBaseUnits(entry.GetValue(), entry.GetUnits())
 		}
 	}
 	return r

@@ -1017,6 +1017,7 @@ type ResourceInformation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           *string                `protobuf:"bytes,1,req,name=key" json:"key,omitempty"`
 	Value         *int64                 `protobuf:"varint,2,opt,name=value" json:"value,omitempty"`
+	Units         *string                `protobuf:"bytes,3,opt,name=units" json:"units,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1063,6 +1064,13 @@ func (x *ResourceInformation) GetValue() int64 {
 		return *x.Value
 	}
 	return 0
+}
+
+func (x *ResourceInformation) GetUnits() string {
+	if x != nil && x.Units != nil {
+		return *x.Units
+	}
+	return ""
 }
 
 type ResourceTypeInfo struct {
@@ -2062,6 +2070,7 @@ type NodeReport struct {
 	NodeState            *NodeState             `protobuf:"varint,7,opt,name=node_state,json=nodeState,enum=spindle.NodeState" json:"node_state,omitempty"`
 	HealthReport         *string                `protobuf:"bytes,8,opt,name=health_report,json=healthReport" json:"health_report,omitempty"`
 	LastHealthReportTime *int64                 `protobuf:"varint,9,opt,name=last_health_report_time,json=lastHealthReportTime" json:"last_health_report_time,omitempty"`
+	NodeLabels           []string               `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
 	NodeUpdateType       *NodeUpdateType        `protobuf:"varint,14,opt,name=node_update_type,json=nodeUpdateType,enum=spindle.NodeUpdateType" json:"node_update_type,omitempty"`
 	unknownFields        protoimpl.UnknownFields
 	sizeCache            protoimpl.SizeCache
@@ -2160,11 +2169,179 @@ func (x *NodeReport) GetLastHealthReportTime() int64 {
 	return 0
 }
 
+func (x *NodeReport) GetNodeLabels() []string {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
 func (x *NodeReport) GetNodeUpdateType() NodeUpdateType {
 	if x != nil && x.NodeUpdateType != nil {
 		return *x.NodeUpdateType
 	}
 	return NodeUpdateType_NODE_USABLE
+}
+
+type NodeLabel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          *string                `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	IsExclusive   *bool                  `protobuf:"varint,2,opt,name=isExclusive,def=1" json:"isExclusive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+// Default values for NodeLabel fields.
+const (
+	Default_NodeLabel_IsExclusive = bool(true)
+)
+
+func (x *NodeLabel) Reset() {
+	*x = NodeLabel{}
+	mi := &file_spindle_records_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeLabel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeLabel) ProtoMessage() {}
+
+func (x *NodeLabel) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_records_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeLabel.ProtoReflect.Descriptor instead.
+func (*NodeLabel) Descriptor() ([]byte, []int) {
+	return file_spindle_records_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *NodeLabel) GetName() string {
+	if x != nil && x.Name != nil {
+		return *x.Name
+	}
+	return ""
+}
+
+func (x *NodeLabel) GetIsExclusive() bool {
+	if x != nil && x.IsExclusive != nil {
+		return *x.IsExclusive
+	}
+	return Default_NodeLabel_IsExclusive
+}
+
+type NodeIdToLabels struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeId        *NodeId                `protobuf:"bytes,1,opt,name=nodeId" json:"nodeId,omitempty"`
+	NodeLabels    []string               `protobuf:"bytes,2,rep,name=nodeLabels" json:"nodeLabels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeIdToLabels) Reset() {
+	*x = NodeIdToLabels{}
+	mi := &file_spindle_records_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeIdToLabels) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeIdToLabels) ProtoMessage() {}
+
+func (x *NodeIdToLabels) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_records_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeIdToLabels.ProtoReflect.Descriptor instead.
+func (*NodeIdToLabels) Descriptor() ([]byte, []int) {
+	return file_spindle_records_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *NodeIdToLabels) GetNodeId() *NodeId {
+	if x != nil {
+		return x.NodeId
+	}
+	return nil
+}
+
+func (x *NodeIdToLabels) GetNodeLabels() []string {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
+type LabelsToNodeIds struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeLabels    *string                `protobuf:"bytes,1,opt,name=nodeLabels" json:"nodeLabels,omitempty"`
+	NodeId        []*NodeId              `protobuf:"bytes,2,rep,name=nodeId" json:"nodeId,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LabelsToNodeIds) Reset() {
+	*x = LabelsToNodeIds{}
+	mi := &file_spindle_records_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LabelsToNodeIds) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LabelsToNodeIds) ProtoMessage() {}
+
+func (x *LabelsToNodeIds) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_records_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LabelsToNodeIds.ProtoReflect.Descriptor instead.
+func (*LabelsToNodeIds) Descriptor() ([]byte, []int) {
+	return file_spindle_records_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *LabelsToNodeIds) GetNodeLabels() string {
+	if x != nil && x.NodeLabels != nil {
+		return *x.NodeLabels
+	}
+	return ""
+}
+
+func (x *LabelsToNodeIds) GetNodeId() []*NodeId {
+	if x != nil {
+		return x.NodeId
+	}
+	return nil
 }
 
 var File_spindle_records_proto protoreflect.FileDescriptor
@@ -2193,10 +2370,11 @@ const file_spindle_records_proto_rawDesc = "" +
 	"identifier\x12\x1a\n" +
 	"\bpassword\x18\x02 \x02(\fR\bpassword\x12\x12\n" +
 	"\x04kind\x18\x03 \x02(\tR\x04kind\x12\x18\n" +
-	"\aservice\x18\x04 \x02(\tR\aservice\"=\n" +
+	"\aservice\x18\x04 \x02(\tR\aservice\"S\n" +
 	"\x13ResourceInformation\x12\x10\n" +
 	"\x03key\x18\x01 \x02(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value\"h\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value\x12\x14\n" +
+	"\x05units\x18\x03 \x01(\tR\x05units\"h\n" +
 	"\x10ResourceTypeInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x02(\tR\x04name\x12\x14\n" +
 	"\x05units\x18\x02 \x01(\tR\x05units\x12*\n" +
@@ -2277,7 +2455,7 @@ const file_spindle_records_proto_rawDesc = "" +
 	"\venvironment\x18\x04 \x03(\v2\x18.spindle.StringStringMapR\venvironment\x12\x18\n" +
 	"\acommand\x18\x05 \x03(\tR\acommand\x12E\n" +
 	"\x10application_ACLs\x18\x06 \x03(\v2\x1a.spindle.ApplicationACLMapR\x0fapplicationACLs\x12V\n" +
-	"\x17container_retry_context\x18\a \x01(\v2\x1e.spindle.ContainerRetryContextR\x15containerRetryContext\"\xc5\x03\n" +
+	"\x17container_retry_context\x18\a \x01(\v2\x1e.spindle.ContainerRetryContextR\x15containerRetryContext\"\xe6\x03\n" +
 	"\n" +
 	"NodeReport\x12'\n" +
 	"\x06nodeId\x18\x01 \x01(\v2\x0f.spindle.NodeIdR\x06nodeId\x12 \n" +
@@ -2291,8 +2469,24 @@ const file_spindle_records_proto_rawDesc = "" +
 	"\n" +
 	"node_state\x18\a \x01(\x0e2\x12.spindle.NodeStateR\tnodeState\x12#\n" +
 	"\rhealth_report\x18\b \x01(\tR\fhealthReport\x125\n" +
-	"\x17last_health_report_time\x18\t \x01(\x03R\x14lastHealthReportTime\x12A\n" +
-	"\x10node_update_type\x18\x0e \x01(\x0e2\x17.spindle.NodeUpdateTypeR\x0enodeUpdateType*\x1e\n" +
+	"\x17last_health_report_time\x18\t \x01(\x03R\x14lastHealthReportTime\x12\x1f\n" +
+	"\vnode_labels\x18\n" +
+	" \x03(\tR\n" +
+	"nodeLabels\x12A\n" +
+	"\x10node_update_type\x18\x0e \x01(\x0e2\x17.spindle.NodeUpdateTypeR\x0enodeUpdateType\"G\n" +
+	"\tNodeLabel\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
+	"\visExclusive\x18\x02 \x01(\b:\x04trueR\visExclusive\"Y\n" +
+	"\x0eNodeIdToLabels\x12'\n" +
+	"\x06nodeId\x18\x01 \x01(\v2\x0f.spindle.NodeIdR\x06nodeId\x12\x1e\n" +
+	"\n" +
+	"nodeLabels\x18\x02 \x03(\tR\n" +
+	"nodeLabels\"Z\n" +
+	"\x0fLabelsToNodeIds\x12\x1e\n" +
+	"\n" +
+	"nodeLabels\x18\x01 \x01(\tR\n" +
+	"nodeLabels\x12'\n" +
+	"\x06nodeId\x18\x02 \x03(\v2\x0f.spindle.NodeIdR\x06nodeId*\x1e\n" +
 	"\rResourceTypes\x12\r\n" +
 	"\tCOUNTABLE\x10\x00*2\n" +
 	"\rExecutionType\x12\x0e\n" +
@@ -2364,7 +2558,7 @@ func file_spindle_records_proto_rawDescGZIP() []byte {
 }
 
 var file_spindle_records_proto_enumTypes = make([]protoimpl.EnumInfo, 11)
-var file_spindle_records_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_spindle_records_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_spindle_records_proto_goTypes = []any{
 	(ResourceTypes)(0),             // 0: spindle.ResourceTypes
 	(ExecutionType)(0),             // 1: spindle.ExecutionType
@@ -2399,6 +2593,9 @@ var file_spindle_records_proto_goTypes = []any{
 	(*ContainerRetryContext)(nil),  // 30: spindle.ContainerRetryContext
 	(*ContainerLaunchContext)(nil), // 31: spindle.ContainerLaunchContext
 	(*NodeReport)(nil),             // 32: spindle.NodeReport
+	(*NodeLabel)(nil),              // 33: spindle.NodeLabel
+	(*NodeIdToLabels)(nil),         // 34: spindle.NodeIdToLabels
+	(*LabelsToNodeIds)(nil),        // 35: spindle.LabelsToNodeIds
 }
 var file_spindle_records_proto_depIdxs = []int32{
 	11, // 0: spindle.ApplicationAttemptId.application_id:type_name -> spindle.ApplicationId
@@ -2435,11 +2632,13 @@ var file_spindle_records_proto_depIdxs = []int32{
 	19, // 31: spindle.NodeReport.capability:type_name -> spindle.Resource
 	9,  // 32: spindle.NodeReport.node_state:type_name -> spindle.NodeState
 	10, // 33: spindle.NodeReport.node_update_type:type_name -> spindle.NodeUpdateType
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	14, // 34: spindle.NodeIdToLabels.nodeId:type_name -> spindle.NodeId
+	14, // 35: spindle.LabelsToNodeIds.nodeId:type_name -> spindle.NodeId
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_spindle_records_proto_init() }
@@ -2453,7 +2652,7 @@ func file_spindle_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_spindle_records_proto_rawDesc), len(file_spindle_records_proto_rawDesc)),
 			NumEnums:      11,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

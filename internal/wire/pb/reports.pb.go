@@ -1329,26 +1329,301 @@ func (x *YarnClusterMetrics) GetNumShutdownNms() int32 {
 	return 0
 }
 
+type QueueStatistics struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	NumAppsRunning    *int64                 `protobuf:"varint,2,opt,name=numAppsRunning" json:"numAppsRunning,omitempty"`
+	NumAppsPending    *int64                 `protobuf:"varint,3,opt,name=numAppsPending" json:"numAppsPending,omitempty"`
+	AvailableMemoryMB *int64                 `protobuf:"varint,8,opt,name=availableMemoryMB" json:"availableMemoryMB,omitempty"`
+	AllocatedMemoryMB *int64                 `protobuf:"varint,9,opt,name=allocatedMemoryMB" json:"allocatedMemoryMB,omitempty"`
+	PendingMemoryMB   *int64                 `protobuf:"varint,10,opt,name=pendingMemoryMB" json:"pendingMemoryMB,omitempty"`
+	AvailableVCores   *int64                 `protobuf:"varint,12,opt,name=availableVCores" json:"availableVCores,omitempty"`
+	AllocatedVCores   *int64                 `protobuf:"varint,13,opt,name=allocatedVCores" json:"allocatedVCores,omitempty"`
+	PendingVCores     *int64                 `protobuf:"varint,14,opt,name=pendingVCores" json:"pendingVCores,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *QueueStatistics) Reset() {
+	*x = QueueStatistics{}
+	mi := &file_spindle_reports_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueStatistics) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueStatistics) ProtoMessage() {}
+
+func (x *QueueStatistics) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_reports_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueStatistics.ProtoReflect.Descriptor instead.
+func (*QueueStatistics) Descriptor() ([]byte, []int) {
+	return file_spindle_reports_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *QueueStatistics) GetNumAppsRunning() int64 {
+	if x != nil && x.NumAppsRunning != nil {
+		return *x.NumAppsRunning
+	}
+	return 0
+}
+
+func (x *QueueStatistics) GetNumAppsPending() int64 {
+	if x != nil && x.NumAppsPending != nil {
+		return *x.NumAppsPending
+	}
+	return 0
+}
+
+func (x *QueueStatistics) GetAvailableMemoryMB() int64 {
+	if x != nil && x.AvailableMemoryMB != nil {
+		return *x.AvailableMemoryMB
+	}
+	return 0
+}
+
+func (x *QueueStatistics) GetAllocatedMemoryMB() int64 {
+	if x != nil && x.AllocatedMemoryMB != nil {
+		return *x.AllocatedMemoryMB
+	}
+	return 0
+}
+
+func (x *QueueStatistics) GetPendingMemoryMB() int64 {
+	if x != nil && x.PendingMemoryMB != nil {
+		return *x.PendingMemoryMB
+	}
+	return 0
+}
+
+func (x *QueueStatistics) GetAvailableVCores() int64 {
+	if x != nil && x.AvailableVCores != nil {
+		return *x.AvailableVCores
+	}
+	return 0
+}
+
+func (x *QueueStatistics) GetAllocatedVCores() int64 {
+	if x != nil && x.AllocatedVCores != nil {
+		return *x.AllocatedVCores
+	}
+	return 0
+}
+
+func (x *QueueStatistics) GetPendingVCores() int64 {
+	if x != nil && x.PendingVCores != nil {
+		return *x.PendingVCores
+	}
+	return 0
+}
+
+type QueueConfigurations struct {
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	Capacity              *float32               `protobuf:"fixed32,1,opt,name=capacity" json:"capacity,omitempty"`
+	AbsoluteCapacity      *float32               `protobuf:"fixed32,2,opt,name=absoluteCapacity" json:"absoluteCapacity,omitempty"`
+	MaxCapacity           *float32               `protobuf:"fixed32,3,opt,name=maxCapacity" json:"maxCapacity,omitempty"`
+	AbsoluteMaxCapacity   *float32               `protobuf:"fixed32,4,opt,name=absoluteMaxCapacity" json:"absoluteMaxCapacity,omitempty"`
+	MaxAMPercentage       *float32               `protobuf:"fixed32,5,opt,name=maxAMPercentage" json:"maxAMPercentage,omitempty"`
+	EffectiveMinCapacity  *Resource              `protobuf:"bytes,6,opt,name=effectiveMinCapacity" json:"effectiveMinCapacity,omitempty"`
+	EffectiveMaxCapacity  *Resource              `protobuf:"bytes,7,opt,name=effectiveMaxCapacity" json:"effectiveMaxCapacity,omitempty"`
+	ConfiguredMinCapacity *Resource              `protobuf:"bytes,8,opt,name=configuredMinCapacity" json:"configuredMinCapacity,omitempty"`
+	ConfiguredMaxCapacity *Resource              `protobuf:"bytes,9,opt,name=configuredMaxCapacity" json:"configuredMaxCapacity,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
+}
+
+func (x *QueueConfigurations) Reset() {
+	*x = QueueConfigurations{}
+	mi := &file_spindle_reports_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueConfigurations) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueConfigurations) ProtoMessage() {}
+
+func (x *QueueConfigurations) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_reports_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueConfigurations.ProtoReflect.Descriptor instead.
+func (*QueueConfigurations) Descriptor() ([]byte, []int) {
+	return file_spindle_reports_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *QueueConfigurations) GetCapacity() float32 {
+	if x != nil && x.Capacity != nil {
+		return *x.Capacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurations) GetAbsoluteCapacity() float32 {
+	if x != nil && x.AbsoluteCapacity != nil {
+		return *x.AbsoluteCapacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurations) GetMaxCapacity() float32 {
+	if x != nil && x.MaxCapacity != nil {
+		return *x.MaxCapacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurations) GetAbsoluteMaxCapacity() float32 {
+	if x != nil && x.AbsoluteMaxCapacity != nil {
+		return *x.AbsoluteMaxCapacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurations) GetMaxAMPercentage() float32 {
+	if x != nil && x.MaxAMPercentage != nil {
+		return *x.MaxAMPercentage
+	}
+	return 0
+}
+
+func (x *QueueConfigurations) GetEffectiveMinCapacity() *Resource {
+	if x != nil {
+		return x.EffectiveMinCapacity
+	}
+	return nil
+}
+
+func (x *QueueConfigurations) GetEffectiveMaxCapacity() *Resource {
+	if x != nil {
+		return x.EffectiveMaxCapacity
+	}
+	return nil
+}
+
+func (x *QueueConfigurations) GetConfiguredMinCapacity() *Resource {
+	if x != nil {
+		return x.ConfiguredMinCapacity
+	}
+	return nil
+}
+
+func (x *QueueConfigurations) GetConfiguredMaxCapacity() *Resource {
+	if x != nil {
+		return x.ConfiguredMaxCapacity
+	}
+	return nil
+}
+
+type QueueConfigurationsMap struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	PartitionName       *string                `protobuf:"bytes,1,req,name=partitionName" json:"partitionName,omitempty"`
+	QueueConfigurations *QueueConfigurations   `protobuf:"bytes,2,opt,name=queueConfigurations" json:"queueConfigurations,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *QueueConfigurationsMap) Reset() {
+	*x = QueueConfigurationsMap{}
+	mi := &file_spindle_reports_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueConfigurationsMap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueConfigurationsMap) ProtoMessage() {}
+
+func (x *QueueConfigurationsMap) ProtoReflect() protoreflect.Message {
+	mi := &file_spindle_reports_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueConfigurationsMap.ProtoReflect.Descriptor instead.
+func (*QueueConfigurationsMap) Descriptor() ([]byte, []int) {
+	return file_spindle_reports_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *QueueConfigurationsMap) GetPartitionName() string {
+	if x != nil && x.PartitionName != nil {
+		return *x.PartitionName
+	}
+	return ""
+}
+
+func (x *QueueConfigurationsMap) GetQueueConfigurations() *QueueConfigurations {
+	if x != nil {
+		return x.QueueConfigurations
+	}
+	return nil
+}
+
 type QueueInfo struct {
-	state              protoimpl.MessageState `protogen:"open.v1"`
-	QueueName          *string                `protobuf:"bytes,1,opt,name=queueName" json:"queueName,omitempty"`
-	Capacity           *float32               `protobuf:"fixed32,2,opt,name=capacity" json:"capacity,omitempty"`
-	MaximumCapacity    *float32               `protobuf:"fixed32,3,opt,name=maximumCapacity" json:"maximumCapacity,omitempty"`
-	CurrentCapacity    *float32               `protobuf:"fixed32,4,opt,name=currentCapacity" json:"currentCapacity,omitempty"`
-	State              *QueueState            `protobuf:"varint,5,opt,name=state,enum=spindle.QueueState" json:"state,omitempty"`
-	ChildQueues        []*QueueInfo           `protobuf:"bytes,6,rep,name=childQueues" json:"childQueues,omitempty"`
-	Applications       []*ApplicationReport   `protobuf:"bytes,7,rep,name=applications" json:"applications,omitempty"`
-	PreemptionDisabled *bool                  `protobuf:"varint,11,opt,name=preemptionDisabled" json:"preemptionDisabled,omitempty"`
-	Weight             *float32               `protobuf:"fixed32,14,opt,name=weight" json:"weight,omitempty"`
-	QueuePath          *string                `protobuf:"bytes,15,opt,name=queuePath" json:"queuePath,omitempty"`
-	SchedulerType      *string                `protobuf:"bytes,17,opt,name=schedulerType" json:"schedulerType,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	state                        protoimpl.MessageState    `protogen:"open.v1"`
+	QueueName                    *string                   `protobuf:"bytes,1,opt,name=queueName" json:"queueName,omitempty"`
+	Capacity                     *float32                  `protobuf:"fixed32,2,opt,name=capacity" json:"capacity,omitempty"`
+	MaximumCapacity              *float32                  `protobuf:"fixed32,3,opt,name=maximumCapacity" json:"maximumCapacity,omitempty"`
+	CurrentCapacity              *float32                  `protobuf:"fixed32,4,opt,name=currentCapacity" json:"currentCapacity,omitempty"`
+	State                        *QueueState               `protobuf:"varint,5,opt,name=state,enum=spindle.QueueState" json:"state,omitempty"`
+	ChildQueues                  []*QueueInfo              `protobuf:"bytes,6,rep,name=childQueues" json:"childQueues,omitempty"`
+	Applications                 []*ApplicationReport      `protobuf:"bytes,7,rep,name=applications" json:"applications,omitempty"`
+	AccessibleNodeLabels         []string                  `protobuf:"bytes,8,rep,name=accessibleNodeLabels" json:"accessibleNodeLabels,omitempty"`
+	DefaultNodeLabelExpression   *string                   `protobuf:"bytes,9,opt,name=defaultNodeLabelExpression" json:"defaultNodeLabelExpression,omitempty"`
+	QueueStatistics              *QueueStatistics          `protobuf:"bytes,10,opt,name=queueStatistics" json:"queueStatistics,omitempty"`
+	PreemptionDisabled           *bool                     `protobuf:"varint,11,opt,name=preemptionDisabled" json:"preemptionDisabled,omitempty"`
+	QueueConfigurationsMap       []*QueueConfigurationsMap `protobuf:"bytes,12,rep,name=queueConfigurationsMap" json:"queueConfigurationsMap,omitempty"`
+	IntraQueuePreemptionDisabled *bool                     `protobuf:"varint,13,opt,name=intraQueuePreemptionDisabled" json:"intraQueuePreemptionDisabled,omitempty"`
+	Weight                       *float32                  `protobuf:"fixed32,14,opt,name=weight" json:"weight,omitempty"`
+	QueuePath                    *string                   `protobuf:"bytes,15,opt,name=queuePath" json:"queuePath,omitempty"`
+	MaxParallelApps              *int32                    `protobuf:"varint,16,opt,name=maxParallelApps" json:"maxParallelApps,omitempty"`
+	SchedulerType                *string                   `protobuf:"bytes,17,opt,name=schedulerType" json:"schedulerType,omitempty"`
+	MinResourceVCore             *int32                    `protobuf:"varint,18,opt,name=minResourceVCore" json:"minResourceVCore,omitempty"`
+	MinResourceMemory            *int64                    `protobuf:"varint,19,opt,name=minResourceMemory" json:"minResourceMemory,omitempty"`
+	MaxResourceVCore             *int32                    `protobuf:"varint,20,opt,name=maxResourceVCore" json:"maxResourceVCore,omitempty"`
+	MaxResourceMemory            *int64                    `protobuf:"varint,21,opt,name=maxResourceMemory" json:"maxResourceMemory,omitempty"`
+	ReservedResourceVCore        *int32                    `protobuf:"varint,22,opt,name=reservedResourceVCore" json:"reservedResourceVCore,omitempty"`
+	ReservedResourceMemory       *int64                    `protobuf:"varint,23,opt,name=reservedResourceMemory" json:"reservedResourceMemory,omitempty"`
+	SteadyFairShareVCore         *int32                    `protobuf:"varint,24,opt,name=steadyFairShareVCore" json:"steadyFairShareVCore,omitempty"`
+	SteadyFairShareMemory        *int64                    `protobuf:"varint,25,opt,name=steadyFairShareMemory" json:"steadyFairShareMemory,omitempty"`
+	MaxRunningApp                *int32                    `protobuf:"varint,27,opt,name=maxRunningApp" json:"maxRunningApp,omitempty"`
+	unknownFields                protoimpl.UnknownFields
+	sizeCache                    protoimpl.SizeCache
 }
 
 func (x *QueueInfo) Reset() {
 	*x = QueueInfo{}
-	mi := &file_spindle_reports_proto_msgTypes[8]
+	mi := &file_spindle_reports_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1635,7 @@ func (x *QueueInfo) String() string {
 func (*QueueInfo) ProtoMessage() {}
 
 func (x *QueueInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_reports_proto_msgTypes[8]
+	mi := &file_spindle_reports_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1648,7 @@ func (x *QueueInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueInfo.ProtoReflect.Descriptor instead.
 func (*QueueInfo) Descriptor() ([]byte, []int) {
-	return file_spindle_reports_proto_rawDescGZIP(), []int{8}
+	return file_spindle_reports_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *QueueInfo) GetQueueName() string {
@@ -1425,9 +1700,44 @@ func (x *QueueInfo) GetApplications() []*ApplicationReport {
 	return nil
 }
 
+func (x *QueueInfo) GetAccessibleNodeLabels() []string {
+	if x != nil {
+		return x.AccessibleNodeLabels
+	}
+	return nil
+}
+
+func (x *QueueInfo) GetDefaultNodeLabelExpression() string {
+	if x != nil && x.DefaultNodeLabelExpression != nil {
+		return *x.DefaultNodeLabelExpression
+	}
+	return ""
+}
+
+func (x *QueueInfo) GetQueueStatistics() *QueueStatistics {
+	if x != nil {
+		return x.QueueStatistics
+	}
+	return nil
+}
+
 func (x *QueueInfo) GetPreemptionDisabled() bool {
 	if x != nil && x.PreemptionDisabled != nil {
 		return *x.PreemptionDisabled
+	}
+	return false
+}
+
+func (x *QueueInfo) GetQueueConfigurationsMap() []*QueueConfigurationsMap {
+	if x != nil {
+		return x.QueueConfigurationsMap
+	}
+	return nil
+}
+
+func (x *QueueInfo) GetIntraQueuePreemptionDisabled() bool {
+	if x != nil && x.IntraQueuePreemptionDisabled != nil {
+		return *x.IntraQueuePreemptionDisabled
 	}
 	return false
 }
@@ -1446,11 +1756,81 @@ func (x *QueueInfo) GetQueuePath() string {
 	return ""
 }
 
+func (x *QueueInfo) GetMaxParallelApps() int32 {
+	if x != nil && x.MaxParallelApps != nil {
+		return *x.MaxParallelApps
+	}
+	return 0
+}
+
 func (x *QueueInfo) GetSchedulerType() string {
 	if x != nil && x.SchedulerType != nil {
 		return *x.SchedulerType
 	}
 	return ""
+}
+
+func (x *QueueInfo) GetMinResourceVCore() int32 {
+	if x != nil && x.MinResourceVCore != nil {
+		return *x.MinResourceVCore
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetMinResourceMemory() int64 {
+	if x != nil && x.MinResourceMemory != nil {
+		return *x.MinResourceMemory
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetMaxResourceVCore() int32 {
+	if x != nil && x.MaxResourceVCore != nil {
+		return *x.MaxResourceVCore
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetMaxResourceMemory() int64 {
+	if x != nil && x.MaxResourceMemory != nil {
+		return *x.MaxResourceMemory
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetReservedResourceVCore() int32 {
+	if x != nil && x.ReservedResourceVCore != nil {
+		return *x.ReservedResourceVCore
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetReservedResourceMemory() int64 {
+	if x != nil && x.ReservedResourceMemory != nil {
+		return *x.ReservedResourceMemory
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetSteadyFairShareVCore() int32 {
+	if x != nil && x.SteadyFairShareVCore != nil {
+		return *x.SteadyFairShareVCore
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetSteadyFairShareMemory() int64 {
+	if x != nil && x.SteadyFairShareMemory != nil {
+		return *x.SteadyFairShareMemory
+	}
+	return 0
+}
+
+func (x *QueueInfo) GetMaxRunningApp() int32 {
+	if x != nil && x.MaxRunningApp != nil {
+		return *x.MaxRunningApp
+	}
+	return 0
 }
 
 type QueueUserACLInfo struct {
@@ -1463,7 +1843,7 @@ type QueueUserACLInfo struct {
 
 func (x *QueueUserACLInfo) Reset() {
 	*x = QueueUserACLInfo{}
-	mi := &file_spindle_reports_proto_msgTypes[9]
+	mi := &file_spindle_reports_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1855,7 @@ func (x *QueueUserACLInfo) String() string {
 func (*QueueUserACLInfo) ProtoMessage() {}
 
 func (x *QueueUserACLInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_spindle_reports_proto_msgTypes[9]
+	mi := &file_spindle_reports_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1868,7 @@ func (x *QueueUserACLInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueUserACLInfo.ProtoReflect.Descriptor instead.
 func (*QueueUserACLInfo) Descriptor() ([]byte, []int) {
-	return file_spindle_reports_proto_rawDescGZIP(), []int{9}
+	return file_spindle_reports_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *QueueUserACLInfo) GetQueueName() string {
@@ -1609,7 +1989,30 @@ const file_spindle_reports_proto_rawDesc = "" +
 	"\x11num_unhealthy_nms\x18\x05 \x01(\x05R\x0fnumUnhealthyNms\x12(\n" +
 	"\x10num_rebooted_nms\x18\x06 \x01(\x05R\x0enumRebootedNms\x126\n" +
 	"\x17num_decommissioning_nms\x18\a \x01(\x05R\x15numDecommissioningNms\x12(\n" +
-	"\x10num_shutdown_nms\x18\b \x01(\x05R\x0enumShutdownNms\"\xc6\x03\n" +
+	"\x10num_shutdown_nms\x18\b \x01(\x05R\x0enumShutdownNms\"\xe1\x02\n" +
+	"\x0fQueueStatistics\x12&\n" +
+	"\x0enumAppsRunning\x18\x02 \x01(\x03R\x0enumAppsRunning\x12&\n" +
+	"\x0enumAppsPending\x18\x03 \x01(\x03R\x0enumAppsPending\x12,\n" +
+	"\x11availableMemoryMB\x18\b \x01(\x03R\x11availableMemoryMB\x12,\n" +
+	"\x11allocatedMemoryMB\x18\t \x01(\x03R\x11allocatedMemoryMB\x12(\n" +
+	"\x0fpendingMemoryMB\x18\n" +
+	" \x01(\x03R\x0fpendingMemoryMB\x12(\n" +
+	"\x0favailableVCores\x18\f \x01(\x03R\x0favailableVCores\x12(\n" +
+	"\x0fallocatedVCores\x18\r \x01(\x03R\x0fallocatedVCores\x12$\n" +
+	"\rpendingVCores\x18\x0e \x01(\x03R\rpendingVCores\"\xfb\x03\n" +
+	"\x13QueueConfigurations\x12\x1a\n" +
+	"\bcapacity\x18\x01 \x01(\x02R\bcapacity\x12*\n" +
+	"\x10absoluteCapacity\x18\x02 \x01(\x02R\x10absoluteCapacity\x12 \n" +
+	"\vmaxCapacity\x18\x03 \x01(\x02R\vmaxCapacity\x120\n" +
+	"\x13absoluteMaxCapacity\x18\x04 \x01(\x02R\x13absoluteMaxCapacity\x12(\n" +
+	"\x0fmaxAMPercentage\x18\x05 \x01(\x02R\x0fmaxAMPercentage\x12E\n" +
+	"\x14effectiveMinCapacity\x18\x06 \x01(\v2\x11.spindle.ResourceR\x14effectiveMinCapacity\x12E\n" +
+	"\x14effectiveMaxCapacity\x18\a \x01(\v2\x11.spindle.ResourceR\x14effectiveMaxCapacity\x12G\n" +
+	"\x15configuredMinCapacity\x18\b \x01(\v2\x11.spindle.ResourceR\x15configuredMinCapacity\x12G\n" +
+	"\x15configuredMaxCapacity\x18\t \x01(\v2\x11.spindle.ResourceR\x15configuredMaxCapacity\"\x8e\x01\n" +
+	"\x16QueueConfigurationsMap\x12$\n" +
+	"\rpartitionName\x18\x01 \x02(\tR\rpartitionName\x12N\n" +
+	"\x13queueConfigurations\x18\x02 \x01(\v2\x1c.spindle.QueueConfigurationsR\x13queueConfigurations\"\xf7\t\n" +
 	"\tQueueInfo\x12\x1c\n" +
 	"\tqueueName\x18\x01 \x01(\tR\tqueueName\x12\x1a\n" +
 	"\bcapacity\x18\x02 \x01(\x02R\bcapacity\x12(\n" +
@@ -1617,11 +2020,27 @@ const file_spindle_reports_proto_rawDesc = "" +
 	"\x0fcurrentCapacity\x18\x04 \x01(\x02R\x0fcurrentCapacity\x12)\n" +
 	"\x05state\x18\x05 \x01(\x0e2\x13.spindle.QueueStateR\x05state\x124\n" +
 	"\vchildQueues\x18\x06 \x03(\v2\x12.spindle.QueueInfoR\vchildQueues\x12>\n" +
-	"\fapplications\x18\a \x03(\v2\x1a.spindle.ApplicationReportR\fapplications\x12.\n" +
-	"\x12preemptionDisabled\x18\v \x01(\bR\x12preemptionDisabled\x12\x16\n" +
+	"\fapplications\x18\a \x03(\v2\x1a.spindle.ApplicationReportR\fapplications\x122\n" +
+	"\x14accessibleNodeLabels\x18\b \x03(\tR\x14accessibleNodeLabels\x12>\n" +
+	"\x1adefaultNodeLabelExpression\x18\t \x01(\tR\x1adefaultNodeLabelExpression\x12B\n" +
+	"\x0fqueueStatistics\x18\n" +
+	" \x01(\v2\x18.spindle.QueueStatisticsR\x0fqueueStatistics\x12.\n" +
+	"\x12preemptionDisabled\x18\v \x01(\bR\x12preemptionDisabled\x12W\n" +
+	"\x16queueConfigurationsMap\x18\f \x03(\v2\x1f.spindle.QueueConfigurationsMapR\x16queueConfigurationsMap\x12B\n" +
+	"\x1cintraQueuePreemptionDisabled\x18\r \x01(\bR\x1cintraQueuePreemptionDisabled\x12\x16\n" +
 	"\x06weight\x18\x0e \x01(\x02R\x06weight\x12\x1c\n" +
-	"\tqueuePath\x18\x0f \x01(\tR\tqueuePath\x12$\n" +
-	"\rschedulerType\x18\x11 \x01(\tR\rschedulerType\"_\n" +
+	"\tqueuePath\x18\x0f \x01(\tR\tqueuePath\x12(\n" +
+	"\x0fmaxParallelApps\x18\x10 \x01(\x05R\x0fmaxParallelApps\x12$\n" +
+	"\rschedulerType\x18\x11 \x01(\tR\rschedulerType\x12*\n" +
+	"\x10minResourceVCore\x18\x12 \x01(\x05R\x10minResourceVCore\x12,\n" +
+	"\x11minResourceMemory\x18\x13 \x01(\x03R\x11minResourceMemory\x12*\n" +
+	"\x10maxResourceVCore\x18\x14 \x01(\x05R\x10maxResourceVCore\x12,\n" +
+	"\x11maxResourceMemory\x18\x15 \x01(\x03R\x11maxResourceMemory\x124\n" +
+	"\x15reservedResourceVCore\x18\x16 \x01(\x05R\x15reservedResourceVCore\x126\n" +
+	"\x16reservedResourceMemory\x18\x17 \x01(\x03R\x16reservedResourceMemory\x122\n" +
+	"\x14steadyFairShareVCore\x18\x18 \x01(\x05R\x14steadyFairShareVCore\x124\n" +
+	"\x15steadyFairShareMemory\x18\x19 \x01(\x03R\x15steadyFairShareMemory\x12$\n" +
+	"\rmaxRunningApp\x18\x1b \x01(\x05R\rmaxRunningApp\"_\n" +
 	"\x10QueueUserACLInfo\x12\x1c\n" +
 	"\tqueueName\x18\x01 \x01(\tR\tqueueName\x12-\n" +
 	"\buserAcls\x18\x02 \x03(\x0e2\x11.spindle.QueueACLR\buserAcls*\x7f\n" +
@@ -1684,7 +2103,7 @@ func file_spindle_reports_proto_rawDescGZIP() []byte {
 }
 
 var file_spindle_reports_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_spindle_reports_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_spindle_reports_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_spindle_reports_proto_goTypes = []any{
 	(YarnApplicationState)(0),              // 0: spindle.YarnApplicationState
 	(YarnApplicationAttemptState)(0),       // 1: spindle.YarnApplicationAttemptState
@@ -1700,53 +2119,63 @@ var file_spindle_reports_proto_goTypes = []any{
 	(*ApplicationAttemptReport)(nil),       // 11: spindle.ApplicationAttemptReport
 	(*ContainerReport)(nil),                // 12: spindle.ContainerReport
 	(*YarnClusterMetrics)(nil),             // 13: spindle.YarnClusterMetrics
-	(*QueueInfo)(nil),                      // 14: spindle.QueueInfo
-	(*QueueUserACLInfo)(nil),               // 15: spindle.QueueUserACLInfo
-	(*Resource)(nil),                       // 16: spindle.Resource
-	(*ApplicationId)(nil),                  // 17: spindle.ApplicationId
-	(FinalApplicationStatus)(0),            // 18: spindle.FinalApplicationStatus
-	(*ApplicationAttemptId)(nil),           // 19: spindle.ApplicationAttemptId
-	(*Token)(nil),                          // 20: spindle.Token
-	(*Priority)(nil),                       // 21: spindle.Priority
-	(*ContainerId)(nil),                    // 22: spindle.ContainerId
-	(*NodeId)(nil),                         // 23: spindle.NodeId
-	(ContainerState)(0),                    // 24: spindle.ContainerState
+	(*QueueStatistics)(nil),                // 14: spindle.QueueStatistics
+	(*QueueConfigurations)(nil),            // 15: spindle.QueueConfigurations
+	(*QueueConfigurationsMap)(nil),         // 16: spindle.QueueConfigurationsMap
+	(*QueueInfo)(nil),                      // 17: spindle.QueueInfo
+	(*QueueUserACLInfo)(nil),               // 18: spindle.QueueUserACLInfo
+	(*Resource)(nil),                       // 19: spindle.Resource
+	(*ApplicationId)(nil),                  // 20: spindle.ApplicationId
+	(FinalApplicationStatus)(0),            // 21: spindle.FinalApplicationStatus
+	(*ApplicationAttemptId)(nil),           // 22: spindle.ApplicationAttemptId
+	(*Token)(nil),                          // 23: spindle.Token
+	(*Priority)(nil),                       // 24: spindle.Priority
+	(*ContainerId)(nil),                    // 25: spindle.ContainerId
+	(*NodeId)(nil),                         // 26: spindle.NodeId
+	(ContainerState)(0),                    // 27: spindle.ContainerState
 }
 var file_spindle_reports_proto_depIdxs = []int32{
 	3,  // 0: spindle.ApplicationTimeout.application_timeout_type:type_name -> spindle.ApplicationTimeoutType
 	3,  // 1: spindle.AppTimeoutsMap.application_timeout_type:type_name -> spindle.ApplicationTimeoutType
 	6,  // 2: spindle.AppTimeoutsMap.application_timeout:type_name -> spindle.ApplicationTimeout
-	16, // 3: spindle.ApplicationResourceUsageReport.used_resources:type_name -> spindle.Resource
-	16, // 4: spindle.ApplicationResourceUsageReport.reserved_resources:type_name -> spindle.Resource
-	16, // 5: spindle.ApplicationResourceUsageReport.needed_resources:type_name -> spindle.Resource
+	19, // 3: spindle.ApplicationResourceUsageReport.used_resources:type_name -> spindle.Resource
+	19, // 4: spindle.ApplicationResourceUsageReport.reserved_resources:type_name -> spindle.Resource
+	19, // 5: spindle.ApplicationResourceUsageReport.needed_resources:type_name -> spindle.Resource
 	8,  // 6: spindle.ApplicationResourceUsageReport.application_resource_usage_map:type_name -> spindle.StringLongMap
 	8,  // 7: spindle.ApplicationResourceUsageReport.application_preempted_resource_usage_map:type_name -> spindle.StringLongMap
-	17, // 8: spindle.ApplicationReport.applicationId:type_name -> spindle.ApplicationId
+	20, // 8: spindle.ApplicationReport.applicationId:type_name -> spindle.ApplicationId
 	0,  // 9: spindle.ApplicationReport.yarn_application_state:type_name -> spindle.YarnApplicationState
-	18, // 10: spindle.ApplicationReport.final_application_status:type_name -> spindle.FinalApplicationStatus
+	21, // 10: spindle.ApplicationReport.final_application_status:type_name -> spindle.FinalApplicationStatus
 	9,  // 11: spindle.ApplicationReport.app_resource_Usage:type_name -> spindle.ApplicationResourceUsageReport
-	19, // 12: spindle.ApplicationReport.currentApplicationAttemptId:type_name -> spindle.ApplicationAttemptId
-	20, // 13: spindle.ApplicationReport.am_rm_token:type_name -> spindle.Token
+	22, // 12: spindle.ApplicationReport.currentApplicationAttemptId:type_name -> spindle.ApplicationAttemptId
+	23, // 13: spindle.ApplicationReport.am_rm_token:type_name -> spindle.Token
 	2,  // 14: spindle.ApplicationReport.log_aggregation_status:type_name -> spindle.LogAggregationStatus
-	21, // 15: spindle.ApplicationReport.priority:type_name -> spindle.Priority
+	24, // 15: spindle.ApplicationReport.priority:type_name -> spindle.Priority
 	7,  // 16: spindle.ApplicationReport.appTimeouts:type_name -> spindle.AppTimeoutsMap
-	19, // 17: spindle.ApplicationAttemptReport.application_attempt_id:type_name -> spindle.ApplicationAttemptId
+	22, // 17: spindle.ApplicationAttemptReport.application_attempt_id:type_name -> spindle.ApplicationAttemptId
 	1,  // 18: spindle.ApplicationAttemptReport.yarn_application_attempt_state:type_name -> spindle.YarnApplicationAttemptState
-	22, // 19: spindle.ApplicationAttemptReport.am_container_id:type_name -> spindle.ContainerId
-	22, // 20: spindle.ContainerReport.container_id:type_name -> spindle.ContainerId
-	16, // 21: spindle.ContainerReport.resource:type_name -> spindle.Resource
-	23, // 22: spindle.ContainerReport.node_id:type_name -> spindle.NodeId
-	21, // 23: spindle.ContainerReport.priority:type_name -> spindle.Priority
-	24, // 24: spindle.ContainerReport.container_state:type_name -> spindle.ContainerState
-	4,  // 25: spindle.QueueInfo.state:type_name -> spindle.QueueState
-	14, // 26: spindle.QueueInfo.childQueues:type_name -> spindle.QueueInfo
-	10, // 27: spindle.QueueInfo.applications:type_name -> spindle.ApplicationReport
-	5,  // 28: spindle.QueueUserACLInfo.userAcls:type_name -> spindle.QueueACL
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	25, // 19: spindle.ApplicationAttemptReport.am_container_id:type_name -> spindle.ContainerId
+	25, // 20: spindle.ContainerReport.container_id:type_name -> spindle.ContainerId
+	19, // 21: spindle.ContainerReport.resource:type_name -> spindle.Resource
+	26, // 22: spindle.ContainerReport.node_id:type_name -> spindle.NodeId
+	24, // 23: spindle.ContainerReport.priority:type_name -> spindle.Priority
+	27, // 24: spindle.ContainerReport.container_state:type_name -> spindle.ContainerState
+	19, // 25: spindle.QueueConfigurations.effectiveMinCapacity:type_name -> spindle.Resource
+	19, // 26: spindle.QueueConfigurations.effectiveMaxCapacity:type_name -> spindle.Resource
+	19, // 27: spindle.QueueConfigurations.configuredMinCapacity:type_name -> spindle.Resource
+	19, // 28: spindle.QueueConfigurations.configuredMaxCapacity:type_name -> spindle.Resource
+	15, // 29: spindle.QueueConfigurationsMap.queueConfigurations:type_name -> spindle.QueueConfigurations
+	4,  // 30: spindle.QueueInfo.state:type_name -> spindle.QueueState
+	17, // 31: spindle.QueueInfo.childQueues:type_name -> spindle.QueueInfo
+	10, // 32: spindle.QueueInfo.applications:type_name -> spindle.ApplicationReport
+	14, // 33: spindle.QueueInfo.queueStatistics:type_name -> spindle.QueueStatistics
+	16, // 34: spindle.QueueInfo.queueConfigurationsMap:type_name -> spindle.QueueConfigurationsMap
+	5,  // 35: spindle.QueueUserACLInfo.userAcls:type_name -> spindle.QueueACL
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_spindle_reports_proto_init() }
@@ -1761,7 +2190,7 @@ func file_spindle_reports_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_spindle_reports_proto_rawDesc), len(file_spindle_reports_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   10,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -90,7 +90,7 @@ func ForContainer(key msg.MasterKey, grant msg.Grant, service string) yarn.Token
 		ContainerId: pb.FromContainerID(grant.ID), NmHostAddr: &grant.Node, AppSubmitter: &grant.User,
 		Resource: pb.FromResources(grant.Size), Priority: pb.FromPriority(grant.Priority), AllocationRequestId: &grant.RequestID,
 		CreationTime: new(grant.Created.UnixMilli()), ExpiryTimeStamp: new(grant.Expires.UnixMilli()),
-		MasterKeyId: &key.ID, RmIdentifier: &grant.Issuer, NodeLabelExpression: new(""),
+		MasterKeyId: &key.ID, RmIdentifier: &grant.Issuer, NodeLabelExpression: &grant.Label,
 		ContainerType: &kind, ExecutionType: pb.ExecutionType_GUARANTEED.Enum(), Version: new(int32(0)),
 	})
 }
@@ -104,7 +104,7 @@ func ParseContainer(identifier []byte) (msg.Grant, error) {
 		Size: id.GetResource().Yarn(), Priority: id.GetPriority().GetPriority(), RequestID: id.GetAllocationRequestId(),
 		IsMaster: id.ContainerType != nil && id.GetContainerType() == pb.ContainerType_APPLICATION_MASTER,
 		Created:  time.UnixMilli(id.GetCreationTime()), Expires: time.UnixMilli(id.GetExpiryTimeStamp()),
-		Issuer: id.GetRmIdentifier(), KeyID: id.GetMasterKeyId(),
+		Label: id.GetNodeLabelExpression(), Issuer: id.GetRmIdentifier(), KeyID: id.GetMasterKeyId(),
 	}, err
 }
 

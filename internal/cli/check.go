@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spindle-yarn/spindle/internal/check"
+	"github.com/spindle-yarn/spindle/internal/conf"
+)
+
+func checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check [DIR]",
+		Short: "Validate a configuration folder, and print its queues",
+		Long: `Validate a configuration folder with the code that a start and a refresh use, and print
+its queues with their effective limits. The exit code is 1 for errors, and 0 for warnings alone.`,
+		Example: "  spindle check ./next-conf --against-cluster",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	flags := addConfigFlags(command)
+	against := command.Flags().Bool("against-cluster", false, "also show what would change for the applications of the cluster that the folder names")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		dir := conf.FindDir(cmp.Or(append(args, flags.dir)...))
+		if dir == "" {
+			return exit{exitUsage, errors.New("name a folder, or set HADOOP_CONF_DIR")}
+		}
+		return check.Folder(command.Context(), os.Stdout, dir, flags.overrides, *against)
+	}
+	return command
+}

@@ -1,0 +1,308 @@
+package conf
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/acl"
+	"github.com/spindle-yarn/spindle/internal/rm/cluster"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
+)
+
+// fairReader reads an allocation file.
+type fairReader struct {
+	*reader
+	scheduling *cluster.Scheduling
+	// usual is a queue with the file's defaults.
+	usual sched.QueueSpec
+}
+
+// fair returns the allocation file's path, whether or not it is there yet.
+func (r *reader) fair(s *cluster.Scheduling) (path string) {
+	s.Sched.Style, s.Sched.CountCores, s.Sched.UserMaxRunning = sched.Fair, true, map[string]int{}
+	s.Increment = sched.Resources{
+		r.integer(r.firstSet(resourceTypes+"memory-mb.increment-allocation", memoryIncrement), 0),
+		r.integer(r.firstSet(resourceTypes+"vcores.increment-allocation", vcoresIncrement), 0),
+	}
+	for i, name := range s.CustomResources {
+		s.Increment[2+i] = r.customAmount(name, "increment-allocation", 0)
+	}
+	s.Sched.HostDelay, s.Sched.RackDelay = r.fairDelay(fairHostThreshold, fairHostDelay), r.fairDelay(fairRackThreshold, fairRackDelay)
+	s.Sched.Preemption = sched.Preemption{
+		Enabled: r.boolean(fairPreemption), MinUse: r.decimal(fairMinUse), MaxPerRound: 1, SpareMasters: !r.boolean(fairPreemptMasters),
+		Interval: r.duration(fairInterval, time.Millisecond, 0), Grace: r.duration(fairGrace, time.Millisecond, 0),
+	}
+	path = r.path(allocationFile)
+	s.Key = func(cause sched.Cause, queue, _, user string) string {
+		return fairKey(cause, queue, user, filepath.Base(path))
+	}
+
+	f := &fairReader{reader: r, scheduling: s, usual: sched.Unbounded("")}
+	f.usual.Order, f.usual.Quotas.MasterShare, f.usual.FairShareThreshold = sched.ByMemory, 0.5, 0.5
+	f.usual.SizeBasedWeight = r.boolean(sizeBasedWeight)
+	f.file(r.allocations(path))
+	return path
+}
+
+func (r *reader) fairDelay(thresholdKey, timeKey string) sched.Delay {
+	rounds, wait := r.decimal(thresholdKey), r.duration(timeKey, time.Millisecond, -1)
+	if r.boolean(fairContinuous) {
+		return sched.Delay{Time: max(wait, 0)}
+	}
+	if rounds < 0 || rounds > 1 {
+		return sched.Delay{}
+	}
+	return sched.Delay{Rounds: rounds}
+}
+
+// allocations gives an empty file in place of one that is missing or broken.
+func (r *reader) allocations(path string) *element {
+	top, err := readXML(path)
+	_, named := r.settings[allocationFile]
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !named:
+		r.remarkf(allocationFile, "there is no %s, so queues are made on demand and share equally", path)
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, os.ErrPermission):
+		r.failf(allocationFile, "%v", err)
+	case err != nil:
+		r.problems = append(r.problems, err)
+	case top.name != "allocations":
+		r.failAt(top, "the top element is <%s>, not <allocations>", top.name)
+	default:
+		return top
+	}
+	return &element{}
+}
+
+func isQueue(e *element) bool { return e.name == "queue" || e.name == "pool" }
+
+func (f *fairReader) file(top *element) {
+	root := &element{name: "queue", origin: top.origin}
+	var policy *element
+	for _, e := range top.children {
+		switch {
+		case isQueue(e):
+			root.children = append(root.children, e)
+		case e.name == "queueplacementpolicy":
+			policy = e
+		case e.name == "user":
+			f.user(e)
+		default:
+			f.readDefault(e)
+		}
+	}
+	if i := slices.IndexFunc(root.children, func(e *element) bool { return strings.EqualFold(queueName(e), rootQueue) }); i >= 0 {
+		if len(root.children) > 1 {
+			f.failAt(root.children[i], "when the root queue is configured, no other queue may stand beside it")
+		}
+		root = root.children[i]
+	}
+	base := f.usual
+	base.Name, base.Submit, base.Administer = rootQueue, acl.Parse(acl.Everyone), acl.Parse(acl.Everyone)
+	f.scheduling.Sched.Root = f.queue(root, base, rootQueue)
+	f.scheduling.Placement.Rules = f.placement(policy)
+}
+
+func queueName(e *element) string { return strings.TrimSpace(e.attr("name")) }
+
+func (f *fairReader) user(e *element) {
+	for _, setting := range e.children {
+		if setting.name == "maxrunningapps" {
+			f.scheduling.Sched.UserMaxRunning[queueName(e)] = f.count(setting)
+		} else {
+			f.passOver(setting)
+		}
+	}
+}
+
+func (f *fairReader) passOver(e *element) {
+	f.remarkAt(e, "Spindle does not act on <%s>", e.written)
+}
+
+func (f *fairReader) readDefault(e *element) {
+	switch e.name {
+	case "usermaxappsdefault":
+		f.scheduling.Sched.DefaultUserMaxRunning = f.count(e)
+	case "queuemaxappsdefault":
+		f.usual.MaxRunning = f.count(e)
+	case "queuemaxresourcesdefault":
+		f.usual.Quotas.Max = f.resources(e)
+	case "queuemaxamsharedefault":
+		f.usual.Quotas.MasterShare = min(f.number(e), 1)
+	case "defaultminsharepreemptiontimeout":
+		f.usual.MinShareTimeout = f.seconds(e)
+	case "defaultfairsharepreemptiontimeout", "fairsharepreemptiontimeout":
+		f.usual.FairShareTimeout = f.seconds(e)
+	case "defaultfairsharepreemptionthreshold":
+		f.usual.FairShareThreshold = min(max(f.number(e), 0), 1)
+	case "defaultqueueschedulingpolicy", "defaultqueueschedulingmode":
+		if f.usual.Order = f.policy(e); f.usual.Order == sched.FIFO {
+			f.failAt(e, "fifo cannot be the default policy, because parent queues cannot have it")
+		}
+	default:
+		f.passOver(e)
+	}
+}
+
+// below gives a child of parent that sets nothing of its own.
+func (f *fairReader) below(parent *sched.QueueSpec, name string) sched.QueueSpec {
+	spec := f.usual
+	spec.Name, spec.MaxSize, spec.Preemptable = name, parent.MaxSize, parent.Preemptable
+	spec.MinShareTimeout, spec.FairShareTimeout, spec.FairShareThreshold = parent.MinShareTimeout, parent.FairShareTimeout, parent.FairShareThreshold
+	return spec
+}
+
+// queue reads a queue's element over spec, which holds what it inherits.
+func (f *fairReader) queue(e *element, spec sched.QueueSpec, path string) sched.QueueSpec {
+	childMax := f.usual.Quotas.Max
+	var children []*element
+	byName := map[string]*element{}
+	for _, setting := range e.children {
+		switch name := queueName(setting); {
+		case setting.name == "maxchildresources":
+			childMax = f.resources(setting)
+		case !isQueue(setting):
+			f.readSetting(setting, &spec)
+		case name == "" || strings.Contains(name, "."):
+			f.failAt(setting, "the queue name %q is empty or has a dot in it", setting.attr("name"))
+		case byName[name] != nil:
+			// A queue that is given twice has the settings of both.
+			byName[name].children = append(byName[name].children, setting.children...)
+		default:
+			children, byName[name] = append(children, setting), setting
+		}
+	}
+	declaredParent := path == rootQueue || len(children) > 0 || strings.EqualFold(strings.TrimSpace(e.attr("type")), "parent")
+	for _, leafOnly := range []*element{e.child("maxamshare"), e.child("reservation")} {
+		if leafOnly != nil && declaredParent {
+			f.failAt(leafOnly, "<%s> is for leaf queues, and %s is a parent", leafOnly.written, path)
+		}
+	}
+	if spec.IsParent = spec.IsParent || declaredParent; !spec.IsParent {
+		return spec
+	}
+	if spec.Order == sched.FIFO {
+		f.failAt(e, "%s is a parent queue, and fifo is for leaf queues", path)
+	}
+	for _, child := range children {
+		spec.Children = append(spec.Children, f.queue(child, f.below(&spec, queueName(child)), path+"."+queueName(child)))
+	}
+	f.templates(&spec, childMax)
+	return spec
+}
+
+// templates lets a parent have children on demand, to any depth. Only the first level gets childMax.
+func (f *fairReader) templates(parent *sched.QueueSpec, childMax sched.Quota) {
+	deepLeaf, deepParent := f.below(parent, ""), f.below(parent, "")
+	deepParent.IsParent, deepParent.NewLeaf, deepParent.NewParent = true, &deepLeaf, &deepParent
+	parent.NewLeaf, parent.NewParent = new(deepLeaf), new(deepParent)
+	parent.NewLeaf.Quotas.Max, parent.NewParent.Quotas.Max = childMax, childMax
+}
+
+func (f *fairReader) readSetting(e *element, spec *sched.QueueSpec) {
+	switch e.name {
+	case "minresources":
+		spec.Quotas.Min = f.resources(e)
+	case "maxresources":
+		spec.Quotas.Max = f.resources(e)
+	case "maxcontainerallocation":
+		quota := f.resources(e)
+		if spec.MaxSize = lowered(sched.All(sched.Unlimited), quota); quota[sched.Memory].Unit == sched.Fraction {
+			f.failAt(e, "a container's size cannot be a percentage")
+		}
+	case "maxrunningapps":
+		spec.MaxRunning = f.count(e)
+	case "maxamshare":
+		spec.Quotas.MasterShare = min(f.number(e), 1)
+	case "weight":
+		if spec.Weight = f.number(e); spec.Weight < 0 {
+			f.failAt(e, "a weight cannot be negative")
+		}
+	case "minsharepreemptiontimeout":
+		spec.MinShareTimeout = f.seconds(e)
+	case "fairsharepreemptiontimeout":
+		spec.FairShareTimeout = f.seconds(e)
+	case "fairsharepreemptionthreshold":
+		spec.FairShareThreshold = min(max(f.number(e), 0), 1)
+	case "allowpreemptionfrom":
+		spec.Preemptable = f.truth(e, "<"+e.written+">", e.trimmed()) && spec.Preemptable
+	case "schedulingpolicy", "schedulingmode":
+		spec.Order = f.policy(e)
+	case "aclsubmitapps":
+		spec.Submit = acl.Parse(string(e.text))
+	case "acladministerapps":
+		spec.Administer = acl.Parse(string(e.text))
+	case "reservation":
+		spec.IsParent = true
+		f.remarkAt(e, "Spindle has no reservations; as in Hadoop, <reservation> makes this a parent queue")
+	default:
+		f.passOver(e)
+	}
+}
+
+func (f *fairReader) number(e *element) float64 {
+	n, err := parseDecimal(e.trimmed())
+	if err != nil {
+		f.failAt(e, "<%s> holds %q, which is not a number", e.written, e.trimmed())
+	}
+	return n
+}
+
+func (f *fairReader) count(e *element) int {
+	n, err := strconv.ParseUint(e.trimmed(), 10, 31)
+	if err != nil {
+		f.failAt(e, "<%s> holds %q, which is not a whole number from 0 to %d", e.written, e.trimmed(), sched.NoLimit)
+	}
+	return int(n)
+}
+
+func (f *fairReader) seconds(e *element) time.Duration {
+	if seconds := f.number(e); seconds < longest.Seconds() {
+		return time.Duration(seconds * float64(time.Second))
+	}
+	return sched.Never
+}
+
+func (f *fairReader) truth(e *element, what, text string) bool {
+	if !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false") {
+		f.failAt(e, "%s is %q, which is neither true nor false", what, text)
+	}
+	return strings.EqualFold(text, "true")
+}
+
+func (f *fairReader) policy(e *element) sched.Order {
+	switch name := strings.ToLower(e.trimmed()); name[strings.LastIndex(name, ".")+1:] {
+	case "fifo", "fifopolicy":
+		return sched.FIFO
+	case "drf", "dominantresourcefairnesspolicy":
+		return sched.ByDominantShare
+	case "fair", "fairsharepolicy":
+	default:
+		f.failAt(e, "the policy %q is none of fair, drf and fifo", e.trimmed())
+	}
+	return sched.ByMemory
+}
+
+// fairKey names the setting behind a cause of waiting.
+func fairKey(cause sched.Cause, queue, user, file string) string {
+	switch cause {
+	case sched.QueueRunningApps:
+		return "maxRunningApps of " + queue + ", or queueMaxAppsDefault, in " + file
+	case sched.UserRunningApps:
+		return "maxRunningApps of user " + user + ", or userMaxAppsDefault, in " + file
+	case sched.QueueMax:
+		return "maxResources of " + queue + " in " + file
+	case sched.MasterLimit:
+		return "maxAMShare of " + queue + ", or queueMaxAMShareDefault, in " + file
+	case sched.LocalityDelay:
+		return fairHostThreshold + ", or " + fairHostDelay
+	default:
+		return commonKey(cause)
+	}
+}

@@ -1,0 +1,113 @@
+package rm
+
+import (
+	"os"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/cluster"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// watchInterval is how often the allocation file is looked at. A change applies once it has stood for one interval.
+const watchInterval = time.Second
+
+func (m *manager) CheckAdmin(caller msg.Caller) (err error) {
+	caller = m.withGroups(caller)
+	m.with(func(c *cluster.Cluster, _ time.Time) {
+		if !c.IsAdmin(caller) {
+			err = yarn.Errorf(yarn.ErrRefused, "User %s doesn't have permission to administer the cluster", caller.User)
+		}
+	})
+	return err
+}
+
+// Refresh reads the configuration again, and applies one part of it. If anything is wrong, nothing changes.
+func (m *manager) Refresh(part msg.Refresh) error {
+	m.refreshing.Lock()
+	defer m.refreshing.Unlock()
+	config, err := m.reread()
+	if err == nil {
+		err = m.apply(part, config)
+	}
+	if err != nil {
+		m.log.Error("a refresh failed, and changed nothing", "error", err)
+		return yarn.Errorf(yarn.ErrRefused, "The refresh failed, and changed nothing: %v", err)
+	}
+	return nil
+}
+
+func (m *manager) reread() (conf.ResourceManager, error) {
+	raw, err := m.config.Source.Reload()
+	if err != nil {
+		return conf.ResourceManager{}, err
+	}
+	return raw.ResourceManager()
+}
+
+func (m *manager) apply(part msg.Refresh, config conf.ResourceManager) (err error) {
+	switch part {
+	case msg.RefreshQueues:
+		// Without its file the Fair Scheduler would have no queues at all, which is no one's wish for a running cluster.
+		if _, err := os.Stat(config.WatchedFile); config.WatchedFile != "" && err != nil {
+			return err
+		}
+		m.with(func(c *cluster.Cluster, now time.Time) { err = c.Reschedule(now, config.Cluster.Scheduling) })
+	case msg.RefreshNodes:
+		if config.HostsError != nil {
+			return config.HostsError
+		}
+		m.racks.Store(&config.Racks)
+		m.with(func(c *cluster.Cluster, now time.Time) { c.SetHosts(now, config.Cluster.Hosts) })
+	case msg.RefreshGroups:
+		m.users.setStatic(config.StaticGroups)
+	case msg.RefreshProxyUsers:
+		m.users.setProxies(config.Proxies)
+	case msg.RefreshAdmins:
+		m.with(func(c *cluster.Cluster, _ time.Time) { c.SetAdmins(config.Cluster.Admins) })
+	case msg.RefreshMaxPriority:
+		m.with(func(c *cluster.Cluster, _ time.Time) { c.SetMaxPriority(config.Cluster.MaxPriority) })
+	}
+	return err
+}
+
+// watchQueueFile waits for a change to settle, so that it does not read a file that is half written.
+func (m *manager) watchQueueFile() {
+	type version struct{ modified, size int64 }
+	look := func() (v version) {
+		if info, err := os.Stat(m.config.WatchedFile); err == nil {
+			v = version{info.ModTime().UnixNano(), info.Size()}
+		}
+		return v
+	}
+	applied := look()
+	for last, ticks := applied, time.Tick(watchInterval); ; {
+		select {
+		case <-ticks:
+		case <-m.life.Done():
+			return
+		}
+		current := look()
+		if current == last && current != applied {
+			// A failure has been logged, and is not tried again until the file changes.
+			applied, _ = current, m.Refresh(msg.RefreshQueues)
+		}
+		last = current
+	}
+}
+
+func (m *manager) AddLabels(labels []msg.Label) (err error) {
+	m.with(func(c *cluster.Cluster, _ time.Time) { err = c.AddLabels(labels) })
+	return err
+}
+
+func (m *manager) RemoveLabels(names []string) (err error) {
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.RemoveLabels(now, names) })
+	return err
+}
+
+func (m *manager) LabelNodes(changes []msg.NodeLabel, mustExist bool) (err error) {
+	m.with(func(c *cluster.Cluster, now time.Time) { err = c.LabelNodes(now, changes, mustExist) })
+	return err
+}

@@ -1,0 +1,84 @@
+package wire
+
+import (
+	"context"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/hrpc"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// ClientStub calls ApplicationClientProtocol.
+type ClientStub struct {
+	stub
+	why stub
+}
+
+// DialClient does not connect yet.
+func DialClient(addr string, identity hrpc.Identity, timing hrpc.Timing) ClientStub {
+	return ClientStub{stub{hrpc.NewClient(addr, clientProtocol, identity, timing)}, stub{hrpc.NewClient(addr, whyProtocol, identity, timing)}}
+}
+
+// NewApp returns a new id, and the size of the largest container.
+func (s ClientStub) NewApp(ctx context.Context) (yarn.AppID, yarn.Resources, error) {
+	var x pb.GetNewApplicationResponse
+	err := s.call(ctx, "getNewApplication", &pb.GetNewApplicationRequest{}, &x)
+	return x.GetApplicationId().Yarn(), x.GetMaximumCapability().Yarn(), err
+}
+
+// Submit starts an application.
+func (s ClientStub) Submit(ctx context.Context, id yarn.AppID, submission yarn.Submission) error {
+	request := &pb.SubmitApplicationRequest{ApplicationSubmissionContext: encodeSubmission(id, submission)}
+	return s.call(ctx, "submitApplication", request, &pb.SubmitApplicationResponse{})
+}
+
+// App reports on an application.
+func (s ClientStub) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
+	var x pb.GetApplicationReportResponse
+	err := s.call(ctx, "getApplicationReport", &pb.GetApplicationReportRequest{ApplicationId: pb.FromAppID(id)}, &x)
+	return decodeAppReport(x.GetApplicationReport()), err
+}
+
+// Kill asks for an application's end. The call is to be repeated until it is done.
+func (s ClientStub) Kill(ctx context.Context, id yarn.AppID, reason string) (done bool, err error) {
+	var x pb.KillApplicationResponse
+	err = s.call(ctx, "forceKillApplication", &pb.KillApplicationRequest{ApplicationId: pb.FromAppID(id), Diagnostics: &reason}, &x)
+	return x.GetIsKillCompleted(), err
+}
+
+// Close ends the connections, and any calls in flight.
+func (s ClientStub) Close() {
+	s.stub.Close()
+	s.why.Close()
+}
+
+// Why explains what an application waits for. Hadoop answers with ErrNotEnabled.
+func (s ClientStub) Why(ctx context.Context, id yarn.AppID) (string, error) {
+	var x pb.WhyResponse
+	err := s.why.call(ctx, "why", &pb.WhyRequest{ApplicationId: pb.FromAppID(id)}, &x)
+	return x.GetText(), err
+}
+
+// LiveApps lists the applications that have not ended.
+func (s ClientStub) LiveApps(ctx context.Context) ([]yarn.AppReport, error) {
+	var x pb.GetApplicationsResponse
+	err := s.call(ctx, "getApplications", &pb.GetApplicationsRequest{
+		ApplicationStates: []pb.YarnApplicationState{pb.YarnApplicationState_ACCEPTED, pb.YarnApplicationState_RUNNING},
+	}, &x)
+	return each(x.GetApplications(), decodeAppReport), err
+}
+
+// RunningNodes lists the nodes that can be placed on.
+func (s ClientStub) RunningNodes(ctx context.Context) ([]yarn.NodeReport, error) {
+	var x pb.GetClusterNodesResponse
+	err := s.call(ctx, "getClusterNodes", &pb.GetClusterNodesRequest{NodeStates: []pb.NodeState{pb.NodeState_NS_RUNNING}}, &x)
+	return each(x.GetNodeReports(), decodeNodeReport), err
+}
+
+// Queues gives the whole tree, with each queue's state and its limits in the default partition.
+func (s ClientStub) Queues(ctx context.Context) (msg.QueueReport, error) {
+	var x pb.GetQueueInfoResponse
+	err := s.call(ctx, "getQueueInfo", &pb.GetQueueInfoRequest{QueueName: new("root"), IncludeChildQueues: new(true), Recursive: new(true)}, &x)
+	return decodeQueueReport(x.GetQueueInfo()), err
+}

@@ -1,0 +1,78 @@
+package wire
+
+import (
+	"cmp"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/wire/pb"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// The names by which Hadoop's tools know what a queue's report means.
+const (
+	fairScheduler     = "FairScheduler"
+	capacityScheduler = "CapacityScheduler"
+)
+
+func encodeQueueReport(r msg.QueueReport) *pb.QueueInfo {
+	main := r.Partitions[0]
+	x := &pb.QueueInfo{
+		QueueName: &r.Name, QueuePath: &r.Path, State: new(pb.QueueState(r.State)), Weight: &r.Weight,
+		Capacity: &r.Capacity, MaximumCapacity: &r.MaxCapacity, CurrentCapacity: &r.UsedCapacity,
+		AccessibleNodeLabels: r.Labels, DefaultNodeLabelExpression: unlessEmpty(r.DefaultLabel),
+		PreemptionDisabled: new(!r.Preemptable),
+		ChildQueues:        each(r.Children, encodeQueueReport), Applications: each(r.Apps, encodeAppReport),
+		QueueStatistics: &pb.QueueStatistics{
+			NumAppsRunning: new(int64(r.Running)), NumAppsPending: new(int64(r.Waiting)),
+			AllocatedMemoryMB: &main.Used.MemoryMB, AllocatedVCores: &main.Used.VCores,
+			PendingMemoryMB: &main.Pending.MemoryMB, PendingVCores: &main.Pending.VCores,
+			AvailableMemoryMB: new(max(main.Limit.MemoryMB-main.Used.MemoryMB, 0)), AvailableVCores: new(max(main.Limit.VCores-main.Used.VCores, 0)),
+		},
+	}
+	if r.IsFair {
+		x.SchedulerType, x.MaxRunningApp = new(fairScheduler), &r.MaxRunning
+		x.MinResourceMemory, x.MinResourceVCore = &main.Guarantee.MemoryMB, new(int32(main.Guarantee.VCores))
+		x.MaxResourceMemory, x.MaxResourceVCore = &main.Limit.MemoryMB, new(int32(main.Limit.VCores))
+		x.SteadyFairShareMemory, x.SteadyFairShareVCore = &main.Steady.MemoryMB, new(int32(main.Steady.VCores))
+		return x
+	}
+	x.SchedulerType, x.MaxParallelApps, x.IntraQueuePreemptionDisabled = new(capacityScheduler), &r.MaxRunning, new(!r.PreemptWithin)
+	x.QueueConfigurationsMap = each(r.Partitions, func(s msg.QueueShare) *pb.QueueConfigurationsMap {
+		return &pb.QueueConfigurationsMap{PartitionName: &s.Label, QueueConfigurations: &pb.QueueConfigurations{
+			Capacity: &s.Capacity, MaxCapacity: &s.MaxCapacity, AbsoluteCapacity: &s.Absolute, AbsoluteMaxCapacity: &s.AbsoluteMax, MaxAMPercentage: &s.MasterShare,
+			ConfiguredMinCapacity: pb.FromResources(s.ConfiguredMin), ConfiguredMaxCapacity: pb.FromResources(s.ConfiguredMax),
+			EffectiveMinCapacity: pb.FromResources(s.Guarantee), EffectiveMaxCapacity: pb.FromResources(s.Limit),
+		}}
+	})
+	return x
+}
+
+// decodeQueueReport keeps what is needed to compare two configurations.
+func decodeQueueReport(x *pb.QueueInfo) msg.QueueReport {
+	r := msg.QueueReport{
+		Path: cmp.Or(x.GetQueuePath(), x.GetQueueName()), IsFair: x.GetSchedulerType() == fairScheduler, State: msg.QueueState(x.GetState()),
+		Weight: x.GetWeight(), MaxRunning: max(x.GetMaxRunningApp(), x.GetMaxParallelApps()), Children: each(x.GetChildQueues(), decodeQueueReport),
+	}
+	main := msg.QueueShare{
+		Guarantee: yarn.Resources{MemoryMB: x.GetMinResourceMemory(), VCores: int64(x.GetMinResourceVCore())},
+		Limit:     yarn.Resources{MemoryMB: x.GetMaxResourceMemory(), VCores: int64(x.GetMaxResourceVCore())},
+	}
+	for _, entry := range x.GetQueueConfigurationsMap() {
+		if quotas := entry.GetQueueConfigurations(); entry.GetPartitionName() == "" {
+			main.Guarantee, main.Limit = quotas.GetEffectiveMinCapacity().Yarn(), quotas.GetEffectiveMaxCapacity().Yarn()
+		}
+	}
+	r.Partitions = []msg.QueueShare{main}
+	return r
+}
+
+func encodeQueueRights(rights msg.QueueRights) *pb.QueueUserACLInfo {
+	x := &pb.QueueUserACLInfo{QueueName: &rights.Path}
+	if rights.Submit {
+		x.UserAcls = append(x.UserAcls, pb.QueueACL_QACL_SUBMIT_APPLICATIONS)
+	}
+	if rights.Administer {
+		x.UserAcls = append(x.UserAcls, pb.QueueACL_QACL_ADMINISTER_QUEUE)
+	}
+	return x
+}
