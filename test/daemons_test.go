@@ -81,12 +81,12 @@ func TestDaemonsExplainTheirConfiguration(t *testing.T) {
 		contains(t, start(t, nil, spindle, daemon, "--config", dir+"/absent").expect(1).stderr.String(), dir+"/absent")
 	}
 
-	c := newCluster(t, keys{"yarn.nodemanager.vmeme-check-enabled": "true", "yarn.acl.enable": "true"})
+	c := newCluster(t, keys{"yarn.nodemanager.vmeme-check-enabled": "true", "yarn.fail-fast": "true"})
 	moved := freeAddr("127.0.0.1")
 	p := start(t, nil, spindle, "resourcemanager", "--config", c.confDir, "-Dyarn.resourcemanager.address="+moved)
 	p.await("clients="+moved, 1)
 	contains(t, p.stderr.String(), "unknown key yarn.nodemanager.vmeme-check-enabled; did you mean yarn.nodemanager.vmem-check-enabled?")
-	equal(t, strings.Count(p.stderr.String(), "does not act on yarn.acl.enable"), 1)
+	equal(t, strings.Count(p.stderr.String(), "does not act on yarn.fail-fast"), 1)
 
 	second := start(t, c.env(), spindle, "resourcemanager").expect(1)
 	contains(t, second.stderr.String(), "address already in use", "yarn.resourcemanager.resource-tracker.address, from "+c.confDir)

@@ -28,15 +28,22 @@ func formats(t *testing.T, args ...string) string {
 }
 
 func TestProtosMatchHadoops(t *testing.T) {
-	var set descriptorpb.FileDescriptorSet
-	must(t, proto.Unmarshal([]byte(formats(t, "descriptors")), &set))
-	hadoop, err := protodesc.NewFiles(&set)
-	must(t, err)
 	c := comparison{t: t, hadoop: map[string]protoreflect.Descriptor{}}
-	hadoop.RangeFiles(func(file protoreflect.FileDescriptor) bool {
-		eachType(file, func(d protoreflect.Descriptor) { c.hadoop[plainName(d)] = d })
-		return true
-	})
+	// Two of Hadoop's files declare one name, so they cannot be linked together.
+	for _, protocols := range []string{
+		"yarn.proto.ApplicationClientProtocol yarn.proto.ApplicationMasterProtocol yarn.proto.ContainerManagementProtocol yarn.proto.ResourceTracker " +
+			"yarn.proto.YarnSecurityTokenProtos ipc.protobuf.RpcHeaderProtos ipc.protobuf.IpcConnectionContextProtos ipc.protobuf.ProtobufRpcEngine2Protos",
+		"yarn.proto.ResourceManagerAdministrationProtocol",
+	} {
+		var set descriptorpb.FileDescriptorSet
+		must(t, proto.Unmarshal([]byte(formats(t, "descriptors", protocols)), &set))
+		hadoop, err := protodesc.NewFiles(&set)
+		must(t, err)
+		hadoop.RangeFiles(func(file protoreflect.FileDescriptor) bool {
+			eachType(file, func(d protoreflect.Descriptor) { c.hadoop[plainName(d)] = d })
+			return true
+		})
+	}
 	for _, name := range []protoreflect.FullName{"spindle", "spindle.admin"} {
 		protoregistry.GlobalFiles.RangeFilesByPackage(name, func(file protoreflect.FileDescriptor) bool {
 			eachType(file, c.compare)

@@ -78,8 +78,8 @@ func TestYarnCommand(t *testing.T) {
 	prints(0, "application -kill "+app, "has already finished")
 	prints(255, fmt.Sprintf("application -status application_%d_9999", id.Cluster), "doesn't exist in RM")
 	if !*againstHadoop {
-		refused := c.yarn(t, "application", "-appId", app, "-updateLifetime", "10")
+		refused := c.yarn(t, "container", "-signal", master)
 		<-refused.exited
-		contains(t, refused.stderr.String(), "updateApplicationTimeouts", "not supported")
+		contains(t, refused.stderr.String(), "signalToContainer", "not supported")
 	}
 }

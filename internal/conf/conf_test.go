@@ -149,14 +149,14 @@ func TestIncludesCannotMultiply(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	c := load(t, files{"yarn-site.xml": site(
-		"yarn.nodemanager.vmeme-check-enabled=false", "yarn.acl.enable=true", "yarn.acl.enable=false", "yarn.resourcemanager.zk-acl=x",
+		"yarn.nodemanager.vmeme-check-enabled=false", "yarn.fail-fast=true", "yarn.fail-fast=false", "yarn.resourcemanager.zk-acl=x",
 		"Yarn.Nodemanager.Hostname=h", "yarn.my.root=/x", localDirs+"=${yarn.my.root}", nmMemory+"=1", maxMemory+"=9000", "dfs.replication=1",
 		capacityPrefix+"root.a.user-limit-factor=2",
 	)}, nil)
 	want := `5: yarn.resourcemanager.zk-acl is deprecated; it is read as hadoop.zk.acl
 6: unknown key Yarn.Nodemanager.Hostname; did you mean yarn.nodemanager.hostname?
 5: Spindle does not act on hadoop.zk.acl
-4: Spindle does not act on yarn.acl.enable
+4: Spindle does not act on yarn.fail-fast
 2: unknown key yarn.nodemanager.vmeme-check-enabled; did you mean yarn.nodemanager.vmem-check-enabled?
 12: Spindle does not act on yarn.scheduler.capacity.root.a.user-limit-factor`
 	if got := strings.ReplaceAll(strings.Join(c.Warnings(), "\n"), c.Dir+"/yarn-site.xml:", ""); got != want {

@@ -42,7 +42,7 @@ func (m *manager) FailAttempt(caller msg.Caller, id yarn.AttemptID) (err error) 
 
 func (m *manager) App(caller msg.Caller, id yarn.AppID) (report yarn.AppReport, err error) {
 	var awaitsMaster bool
-	m.with(func(c *cluster.Cluster, now time.Time) { report, awaitsMaster, err = c.App(now, id) })
+	m.with(func(c *cluster.Cluster, now time.Time) { report, awaitsMaster, err = c.Poll(now, id) })
 	if awaitsMaster && caller.User == report.User {
 		report.MasterToken = new(m.masterToken(report.Attempt))
 	}

@@ -31,6 +31,8 @@ type submitter struct {
 	screen  *Screen
 	id      yarn.AppID
 	secret  string
+	// master stays open until after a kill, or the master would give a verdict of its own first.
+	master net.Conn
 }
 
 // Submit runs a job to its end, and returns the exit code of its first task to fail, or 0.
@@ -45,6 +47,9 @@ func Submit(ctx context.Context, cluster *client.Client, job Job, screen *Screen
 
 	s := &submitter{cluster: cluster, screen: screen, secret: rand.Text()}
 	outcome, err := s.run(ctx, job, staged.plan)
+	if s.master != nil {
+		defer s.master.Close()
+	}
 	if err != nil {
 		return 0, errors.Join(err, s.kill(context.WithoutCancel(ctx), err))
 	}
@@ -79,12 +84,11 @@ func (s *submitter) run(ctx context.Context, job Job, p plan) (result, error) {
 	if report.State.Ended() {
 		return result{}, endedEarly(report)
 	}
-	conn, err := dialMaster(ctx, net.JoinHostPort(report.Host, strconv.Itoa(int(report.Port))), s.secret, roleSubmitter)
+	s.master, err = dialMaster(ctx, net.JoinHostPort(report.Host, strconv.Itoa(int(report.Port))), s.secret, roleSubmitter)
 	if err != nil {
 		return result{}, err
 	}
-	defer conn.Close()
-	return s.follow(ctx, conn)
+	return s.follow(ctx, s.master)
 }
 
 // await shows why the application waits, until a report satisfies done.
@@ -119,7 +123,7 @@ func (s *submitter) follow(ctx context.Context, conn net.Conn) (result, error) {
 		}
 		ended <- cmp.Or(err, endedEarly(report))
 	}()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
 
 	var outcome *result
 	var printing error
@@ -139,8 +143,8 @@ func (s *submitter) follow(ctx context.Context, conn net.Conn) (result, error) {
 		return *outcome, nil
 	case outcome != nil:
 		return *outcome, nil
-	case printing != nil:
-		return result{}, printing
+	case printing != nil || ctx.Err() != nil:
+		return result{}, cmp.Or(printing, context.Cause(ctx))
 	}
 	// A master that loses its submitter gives up, so the application's end is near.
 	_ = conn.Close()

@@ -14,7 +14,7 @@ import org.apache.hadoop.yarn.security.client.*;
 public class Formats {
   public static void main(String[] args) throws Exception {
     switch (args[0]) {
-      case "descriptors" -> descriptors();
+      case "descriptors" -> descriptors(args[1].split(" "));
       case "defaults" -> new YarnConfiguration().writeXml(System.out);
       case "credentials" -> writeCredentials(args[1]);
       case "check-credentials" -> checkCredentials(args[1]);
@@ -24,11 +24,9 @@ public class Formats {
     System.out.flush();
   }
 
-  static void descriptors() throws Exception {
+  static void descriptors(String[] classes) throws Exception {
     Deque<FileDescriptor> todo = new ArrayDeque<>();
-    for (String name : List.of("yarn.proto.ApplicationClientProtocol", "yarn.proto.ApplicationMasterProtocol", "yarn.proto.ContainerManagementProtocol",
-        "yarn.proto.ResourceTracker", "yarn.proto.ResourceManagerAdministrationProtocol", "yarn.proto.YarnSecurityTokenProtos",
-        "ipc.protobuf.RpcHeaderProtos", "ipc.protobuf.IpcConnectionContextProtos", "ipc.protobuf.ProtobufRpcEngine2Protos")) {
+    for (String name : classes) {
       todo.add((FileDescriptor) Class.forName("org.apache.hadoop." + name).getMethod("getDescriptor").invoke(null));
     }
     FileDescriptorSet.Builder set = FileDescriptorSet.newBuilder();

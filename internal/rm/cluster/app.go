@@ -27,8 +27,10 @@ type app struct {
 	finalStatus                   yarn.FinalStatus
 	diagnostics                   string
 	submitted, launched, finished time.Time
-	expires                       time.Time
-	masterLabel                   string
+	// seen is set once a report has been given.
+	seen        bool
+	expires     time.Time
+	masterLabel string
 
 	// attempts ends with the current one.
 	attempts []*attempt

@@ -16,6 +16,8 @@ import (
 )
 
 const (
+	// maxNodeUpdates is how many changes of nodes one allocation reports: the latest.
+	maxNodeUpdates = 200
 	// maxNodeMemory, in MiB, keeps sums over the cluster far from overflowing.
 	maxNodeMemory = math.MaxInt32
 )
@@ -212,8 +214,14 @@ func (c *Cluster) setState(now time.Time, n *node, state yarn.NodeState) {
 	if n.state == yarn.NodeUnhealthy {
 		c.unhealthy.Remove(n.unhealthyEntry)
 	}
-	c.lastNodeChange++
-	n.state, n.lastChange, n.changeEntry = state, c.lastNodeChange, c.nodeChanges.PushBack(n)
+	if n.changeEntry == nil && len(c.nodes) > maxNodeUpdates {
+		// Telling every master of every newcomer would make a large cluster's start quadratic.
+		n.changeEntry = c.nodeChanges.PushFront(n)
+	} else {
+		c.lastNodeChange++
+		n.lastChange, n.changeEntry = c.lastNodeChange, c.nodeChanges.PushBack(n)
+	}
+	n.state = state
 	c.nodeCounts[state]++
 	c.note("node changed state", "node", n.id, "state", state, "health", n.health.Report)
 
@@ -239,7 +247,7 @@ func (c *Cluster) evacuate(now time.Time, n *node) {
 // nodeUpdates gives the nodes whose state has changed since the attempt last heard.
 func (c *Cluster) nodeUpdates(at *attempt) []yarn.NodeReport {
 	var updates []yarn.NodeReport
-	for e := c.nodeChanges.Back(); e != nil && e.Value.(*node).lastChange > at.seenNodeChange; e = e.Prev() {
+	for e := c.nodeChanges.Back(); e != nil && e.Value.(*node).lastChange > at.seenNodeChange && len(updates) < maxNodeUpdates; e = e.Prev() {
 		updates = append(updates, c.nodeReport(e.Value.(*node)))
 	}
 	at.seenNodeChange = c.lastNodeChange

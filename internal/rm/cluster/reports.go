@@ -22,7 +22,23 @@ func (c *Cluster) App(now time.Time, id yarn.AppID) (report yarn.AppReport, awai
 	if err != nil {
 		return yarn.AppReport{}, false, err
 	}
-	return c.appReport(now, a), a.spec.Unmanaged && a.current().state == yarn.AttemptLaunched, nil
+	report, a.seen = c.appReport(now, a), true
+	return report, a.spec.Unmanaged && a.current().state == yarn.AttemptLaunched, nil
+}
+
+// acknowledgeWithin is how soon after its submission a client is taken to be asking whether that worked.
+const acknowledgeWithin = 5 * time.Second
+
+// Poll is App for a client that asks about one application. Hadoop's takes FAILED, in the first
+// report after a submission, for a refusal. Here a master can fail sooner than that client
+// asks, so the first report then gives the state that it would otherwise have missed.
+func (c *Cluster) Poll(now time.Time, id yarn.AppID) (report yarn.AppReport, awaitsMaster bool, err error) {
+	first := c.apps[id] != nil && !c.apps[id].seen
+	report, awaitsMaster, err = c.App(now, id)
+	if first && report.State == yarn.AppFailed && now.Sub(report.Submitted) < acknowledgeWithin {
+		report.State, report.FinalStatus, report.Finished, report.Diagnostics = yarn.AppAccepted, yarn.Undefined, time.Time{}, ""
+	}
+	return report, awaitsMaster, err
 }
 
 func (c *Cluster) appReport(now time.Time, a *app) yarn.AppReport {

@@ -193,7 +193,7 @@ func (s *Scheduler) roomBlock(a *ask) (Block, bool) {
 		})
 	case roomElsewhere && reach != anywhere && s.search(a, nil) != nil:
 		block.Cause, block.Until = LocalityDelay, further
-	case roomElsewhere && a.Master:
+	case roomElsewhere && a.Master && len(a.app.avoided) > 0:
 		block.Cause, block.Count = AvoidsNodes, len(a.app.avoided)
 	case roomElsewhere:
 		block.Cause, block.Count = Blacklisted, len(a.app.blacklist)

@@ -1,0 +1,170 @@
+package cluster_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/conf"
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/internal/rm/cluster"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+type workload struct {
+	name                       string
+	nodes, apps, shapes, users int
+	// hard makes a third of the asks host-local, and gives a third of the applications a blacklist.
+	hard bool
+}
+
+// BenchmarkChurn runs the whole pure core on a full cluster under 1,000 Capacity queues with
+// maximums, user limits and master limits. A step is one heartbeat, which lists its node's
+// containers and ends one, and one allocate call, which restates an application's asks.
+func BenchmarkChurn(b *testing.B) {
+	for _, w := range []workload{
+		{name: "large", nodes: 50_000, apps: 10_000, shapes: 8, users: 100},
+		{name: "tenth", nodes: 5_000, apps: 1_000, shapes: 8, users: 100},
+		{name: "hard", nodes: 50_000, apps: 10_000, shapes: 500, users: 1000, hard: true},
+	} {
+		b.Run(w.name, func(b *testing.B) {
+			load := newLoad(b, w)
+			for range 2 * w.nodes {
+				load.step()
+			}
+			load.granted = 0
+			for b.Loop() {
+				load.step()
+			}
+			b.ReportMetric(float64(load.granted)/b.Elapsed().Seconds(), "containers/s")
+			root, _ := load.c.Queue(msg.QueueQuery{Name: "root"})
+			b.ReportMetric(100*float64(root.UsedCapacity), "%full")
+		})
+	}
+}
+
+type load struct {
+	workload
+	b             *testing.B
+	c             *cluster.Cluster
+	random        *rand.Rand
+	now           time.Time
+	nextTick      time.Time
+	beats         []msg.Heartbeat
+	masters       []*master
+	turn, granted int
+}
+
+type master struct {
+	id         yarn.AttemptID
+	responseID int32
+	asks       []yarn.Ask
+}
+
+func benchQueues() map[string]string {
+	const prefix = "yarn.scheduler.capacity."
+	keys := map[string]string{
+		prefix + "maximum-applications": "1000000", prefix + "user-limit-factor": "2", prefix + "minimum-user-limit-percent": "25",
+		prefix + "resource-calculator": "DominantResourceCalculator", "yarn.scheduler.minimum-allocation-mb": "32",
+		"yarn.am.liveness-monitor.expiry-interval-ms": "1000d", "yarn.nm.liveness-monitor.expiry-interval-ms": "1000d",
+	}
+	var fill func(path string, depth int)
+	fill = func(path string, depth int) {
+		if keys[prefix+path+".capacity"], keys[prefix+path+".maximum-capacity"] = "10", "20"; depth == 3 {
+			keys[prefix+path+".ordering-policy"] = "fair"
+			return
+		}
+		keys[prefix+path+".queues"] = "0,1,2,3,4,5,6,7,8,9"
+		for _, name := range strings.Split(keys[prefix+path+".queues"], ",") {
+			fill(path+"."+name, depth+1)
+		}
+	}
+	fill("root", 0)
+	return keys
+}
+
+func newLoad(b *testing.B, w workload) *load {
+	l := &load{workload: w, b: b, random: rand.New(rand.NewPCG(1, 2)), now: time.Unix(1, 0)}
+	raw, _ := conf.Load("", benchQueues())
+	config, err := raw.ResourceManager()
+	l.must(err)
+	l.c = cluster.New(l.now, config.Cluster)
+	for i := range w.apps {
+		id, _ := l.c.NewApp(l.now)
+		queue := fmt.Sprintf("root.%d.%d.%d", i%10, i/10%10, i/100%10)
+		l.must(l.c.Submit(l.now, msg.Caller{User: fmt.Sprint("u", l.random.IntN(w.users))}, id, yarn.Submission{Queue: queue, Unmanaged: true}))
+		m := &master{id: yarn.AttemptID{App: id, Number: 1}}
+		_, _, err := l.c.Register(l.now, m.id, msg.Registration{}, 0)
+		l.must(err)
+		l.masters = append(l.masters, m)
+		l.allocate(m, l.firstRequest(m, i))
+	}
+	for i := range w.nodes {
+		id := yarn.NodeID{Host: fmt.Sprint("h", i), Port: int32(i + 1)}
+		l.beats = append(l.beats, msg.Heartbeat{ID: id, Health: msg.Health{Healthy: true}})
+		l.c.RegisterNode(l.now, msg.NodeRegistration{ID: id, Capacity: yarn.Resources{MemoryMB: 32768, VCores: 24}, Health: msg.Health{Healthy: true}}, cluster.Location{Rack: fmt.Sprint("/r", i/40)})
+		l.deliver()
+	}
+	return l
+}
+
+func (l *load) firstRequest(m *master, i int) (request msg.Allocate) {
+	shape := int64(l.random.IntN(l.shapes))
+	size := yarn.Resources{MemoryMB: 8192 - shape/2*(8000/int64(l.shapes/2)), VCores: 1 + shape%2}
+	m.asks = []yarn.Ask{{Size: size, Place: yarn.AnyPlace, Count: 100}}
+	if l.hard && i%3 == 0 {
+		for range 3 {
+			host := l.random.IntN(l.nodes)
+			m.asks = append(m.asks, yarn.Ask{Size: size, Place: fmt.Sprint("h", host), Count: 100}, yarn.Ask{Size: size, Place: fmt.Sprint("/r", host/40), Count: 100})
+		}
+	}
+	for j := 0; l.hard && i%3 == 1 && j < 10; j++ {
+		request.Blacklist = append(request.Blacklist, fmt.Sprint("h", l.random.IntN(l.nodes)))
+	}
+	request.Asks = m.asks
+	return request
+}
+
+func (l *load) must(err error) {
+	if err != nil {
+		l.b.Fatal(err)
+	}
+}
+
+func (l *load) step() {
+	if l.now = l.now.Add(10 * time.Microsecond); l.now.After(l.nextTick) {
+		l.nextTick = l.now.Add(100 * time.Millisecond)
+		l.c.Tick(l.now)
+	}
+	beat := &l.beats[l.random.IntN(l.nodes)]
+	ended := len(beat.Containers) - 1
+	if ended >= 0 {
+		i := l.random.IntN(len(beat.Containers))
+		beat.Containers[i], beat.Containers[ended] = beat.Containers[ended], beat.Containers[i]
+		beat.Containers[ended].State = yarn.ContainerComplete
+	}
+	beat.ResponseID = l.c.Heartbeat(l.now, *beat).ResponseID
+	beat.Containers = beat.Containers[:max(ended, 0)]
+	l.deliver()
+}
+
+// deliver has the next master in turn fetch what it was granted, and top up its ask.
+func (l *load) deliver() {
+	l.turn++
+	m := l.masters[l.turn%l.apps]
+	l.allocate(m, msg.Allocate{Asks: m.asks})
+	l.c.Drain()
+}
+
+func (l *load) allocate(m *master, request msg.Allocate) {
+	request.ResponseID = m.responseID
+	reply, err := l.c.Allocate(l.now, m.id, request, 0)
+	l.must(err)
+	m.responseID, l.granted = reply.ResponseID, l.granted+len(reply.Offers)
+	for i := range reply.Offers {
+		beat := &l.beats[reply.Offers[i].Node.Port-1]
+		beat.Containers = append(beat.Containers, msg.NodeContainer{ContainerStatus: yarn.ContainerStatus{ID: reply.Offers[i].Grant.ID, State: yarn.ContainerRunning}})
+	}
+}
