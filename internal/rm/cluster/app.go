@@ -34,21 +34,22 @@ type app struct {
 
 	// attempts ends with the current one.
 	attempts []*attempt
+	latest   *attempt
 	failures []time.Time
 
 	containers containerSet
-	// nodes are those that may hold files of the application.
-	nodes map[yarn.NodeID]struct{}
+	// nodes holds the numbers of the nodes that may have files of the application.
+	nodes map[int32]struct{}
 	// completed waits for the next allocate; reported went out in the last one, and waits to be confirmed.
 	completed, reported []completion
 
 	used sched.Resources
 	// usedMillis is the integral of what was held, up to usedUntil.
 	usedMillis, preemptedMillis integral
-	usedUntil                   time.Time
+	usedUntil                   time.Duration
 }
 
-func (a *app) current() *attempt { return a.attempts[len(a.attempts)-1] }
+func (a *app) current() *attempt { return a.latest }
 
 // over reports whether the application has ended and its master is gone too.
 func (a *app) over() bool { return a.current().over() }
@@ -56,13 +57,17 @@ func (a *app) over() bool { return a.current().over() }
 // integral sums memory and cores over milliseconds.
 type integral [2]int64
 
-func (i integral) plus(held sched.Resources, d time.Duration) integral {
+func (i integral) plus(held *sched.Resources, d time.Duration) integral {
 	return integral{i[sched.Memory] + held[sched.Memory]*d.Milliseconds(), i[sched.VCores] + held[sched.VCores]*d.Milliseconds()}
 }
 
-// accrue takes held as what was held since the last change.
-func (a *app) accrue(now time.Time, held sched.Resources) {
-	a.usedMillis, a.usedUntil = a.usedMillis.plus(held, now.Sub(a.usedUntil)), now
+// accrue adds or, with -1, takes away a container, at a time counted from the cluster's start.
+func (a *app) accrue(at time.Duration, size *sched.Resources, times int64) {
+	at = at.Truncate(time.Millisecond)
+	a.usedMillis, a.usedUntil = a.usedMillis.plus(&a.used, at-a.usedUntil), at
+	for kind := range size {
+		a.used[kind] += times * size[kind]
+	}
 }
 
 func (c *Cluster) findApp(id yarn.AppID) (*app, error) {
@@ -107,8 +112,8 @@ func (c *Cluster) decide(now time.Time, a *app, state yarn.AppState, status yarn
 func (c *Cluster) cleanUp(now time.Time, a *app) {
 	c.abortAll(now, a)
 	c.sched.RemoveApp(a.sched)
-	for id := range a.nodes {
-		if n := c.nodes[id]; n != nil && n.live() {
+	for number := range a.nodes {
+		if n := c.numbered[number]; n != nil && n.live() {
 			n.endedApps = append(n.endedApps, a.id)
 		}
 	}

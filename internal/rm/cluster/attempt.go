@@ -31,7 +31,7 @@ type attempt struct {
 	// lastReply is given again if the master did not get it.
 	lastReply Reply
 	// tokenKeys says, for each node, which key signed the token that the master was sent.
-	tokenKeys      map[*node]int32
+	tokenKeys      map[int32]int32
 	seenNodeChange uint64
 }
 
@@ -57,14 +57,13 @@ func (c *Cluster) startAttempt(now time.Time, a *app) {
 		id: yarn.AttemptID{App: a.id, Number: 1}, app: a, state: yarn.AttemptScheduled,
 		started: now, seenNodeChange: c.lastNodeChange,
 	}
-	at.undelivered.link = undeliveredLink
 	if len(a.attempts) > 0 {
 		at.id.Number = a.current().id.Number + 1
 	}
 	if len(a.attempts) == maxKeptAttempts {
 		a.attempts = slices.Delete(a.attempts, 0, 1)
 	}
-	a.attempts, a.state = append(a.attempts, at), yarn.AppAccepted
+	a.attempts, a.latest, a.state = append(a.attempts, at), at, yarn.AppAccepted
 	if a.spec.Unmanaged {
 		c.launched(now, at)
 	}
@@ -80,6 +79,7 @@ func (c *Cluster) startAttempt(now time.Time, a *app) {
 
 func (c *Cluster) masterGranted(now time.Time, at *attempt, master *container) {
 	at.state, at.masterID, at.masterHost = yarn.AttemptAllocated, new(master.id), master.node.id.Host
+	at.app.nodes[master.node.number] = struct{}{}
 	c.silentMasters.set(now, &at.silence, at)
 	c.effects.Launches = append(c.effects.Launches, Launch{
 		Master: c.handOver(now, master), Spec: at.app.spec.Master, Submitted: at.app.submitted, NodeJoined: master.node.joined,

@@ -20,9 +20,9 @@ type workload struct {
 	hard bool
 }
 
-// BenchmarkChurn runs the whole pure core on a full cluster under 1,000 Capacity queues with
-// maximums, user limits and master limits. A step is one heartbeat, which lists its node's
-// containers and ends one, and one allocate call, which restates an application's asks.
+// BenchmarkChurn runs the whole pure core on a full cluster under 1,000 Capacity queues with maximums and
+// user limits. In each virtual second every node heartbeats, listing its containers, of which two have ended,
+// and every master calls allocate, restating its asks. At 50,000 nodes that is 100,000 containers a second.
 func BenchmarkChurn(b *testing.B) {
 	for _, w := range []workload{
 		{name: "large", nodes: 50_000, apps: 10_000, shapes: 8, users: 100},
@@ -31,7 +31,7 @@ func BenchmarkChurn(b *testing.B) {
 	} {
 		b.Run(w.name, func(b *testing.B) {
 			load := newLoad(b, w)
-			for range 2 * w.nodes {
+			for range 4 * w.nodes {
 				load.step()
 			}
 			load.granted = 0
@@ -105,7 +105,7 @@ func newLoad(b *testing.B, w workload) *load {
 		id := yarn.NodeID{Host: fmt.Sprint("h", i), Port: int32(i + 1)}
 		l.beats = append(l.beats, msg.Heartbeat{ID: id, Health: msg.Health{Healthy: true}})
 		l.c.RegisterNode(l.now, msg.NodeRegistration{ID: id, Capacity: yarn.Resources{MemoryMB: 32768, VCores: 24}, Health: msg.Health{Healthy: true}}, cluster.Location{Rack: fmt.Sprint("/r", i/40)})
-		l.deliver()
+		l.c.Drain()
 	}
 	return l
 }
@@ -133,28 +133,27 @@ func (l *load) must(err error) {
 	}
 }
 
+// step is one node's heartbeat and, when one is due, a master's.
 func (l *load) step() {
-	if l.now = l.now.Add(10 * time.Microsecond); l.now.After(l.nextTick) {
+	if l.now = l.now.Add(time.Second / time.Duration(l.nodes)); l.now.After(l.nextTick) {
 		l.nextTick = l.now.Add(100 * time.Millisecond)
 		l.c.Tick(l.now)
 	}
-	beat := &l.beats[l.random.IntN(l.nodes)]
-	ended := len(beat.Containers) - 1
-	if ended >= 0 {
-		i := l.random.IntN(len(beat.Containers))
-		beat.Containers[i], beat.Containers[ended] = beat.Containers[ended], beat.Containers[i]
-		beat.Containers[ended].State = yarn.ContainerComplete
+	l.turn++
+	beat := &l.beats[l.turn%l.nodes]
+	left := len(beat.Containers)
+	for range min(left, 2) {
+		i := l.random.IntN(left)
+		left--
+		beat.Containers[i], beat.Containers[left] = beat.Containers[left], beat.Containers[i]
+		beat.Containers[left].State = yarn.ContainerComplete
 	}
 	beat.ResponseID = l.c.Heartbeat(l.now, *beat).ResponseID
-	beat.Containers = beat.Containers[:max(ended, 0)]
-	l.deliver()
-}
-
-// deliver has the next master in turn fetch what it was granted, and top up its ask.
-func (l *load) deliver() {
-	l.turn++
-	m := l.masters[l.turn%l.apps]
-	l.allocate(m, msg.Allocate{Asks: m.asks})
+	beat.Containers = beat.Containers[:left]
+	if every := l.nodes / l.apps; l.turn%every == 0 {
+		m := l.masters[l.turn/every%l.apps]
+		l.allocate(m, msg.Allocate{Asks: m.asks})
+	}
 	l.c.Drain()
 }
 

@@ -78,8 +78,10 @@ type Cluster struct {
 	// mortal are the live applications that have a lifetime, soonest to end first.
 	mortal []*app
 
-	nodes      map[yarn.NodeID]*node
-	nodeCounts map[yarn.NodeState]int32
+	nodes          map[yarn.NodeID]*node
+	numbered       map[int32]*node
+	lastNodeNumber int32
+	nodeCounts     map[yarn.NodeState]int32
 	// nodeChanges holds every node, in the order of their last changes of state.
 	nodeChanges    list.List
 	lastNodeChange uint64
@@ -90,7 +92,6 @@ type Cluster struct {
 	silentMasters deadlines[*attempt]
 	silentNodes   deadlines[*node]
 	goneNodes     deadlines[*node]
-	unusedGrants  deadlines[*container]
 
 	effects Effects
 }
@@ -114,11 +115,11 @@ type Event struct {
 // New returns an empty cluster. Its start time goes into the ids that it gives out.
 func New(now time.Time, config Config) *Cluster {
 	c := &Cluster{
-		config: config, started: now, sched: sched.New(config.Sched),
+		config: config, started: now, sched: sched.New(config.Sched, newGrant),
 		apps: map[yarn.AppID]*app{}, nodes: map[yarn.NodeID]*node{}, nodeCounts: map[yarn.NodeState]int32{},
-		labels: map[yarn.NodeID]string{},
+		labels: map[yarn.NodeID]string{}, numbered: map[int32]*node{},
 	}
-	c.silentMasters.after, c.unusedGrants.after = config.MasterExpiry, config.GrantExpiry
+	c.silentMasters.after = config.MasterExpiry
 	c.silentNodes.after, c.goneNodes.after = config.NodeExpiry, goneNodeMemory
 	c.indexQueues()
 	return c
@@ -148,9 +149,6 @@ func (c *Cluster) Tick(now time.Time) {
 	}
 	for at := range c.silentMasters.due(now) {
 		c.masterTimedOut(now, at)
-	}
-	for ct := range c.unusedGrants.due(now) {
-		c.abort(now, ct, "Container expired since it was unused")
 	}
 	for len(c.mortal) > 0 && !now.Before(c.mortal[0].expires) {
 		a := c.mortal[0]

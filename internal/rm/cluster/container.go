@@ -8,27 +8,22 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-// phase is how far a live container has come. It only rises.
-type phase int8
-
-const (
-	undelivered phase = iota
-	// handedOver means that its token is out, and no node has reported it yet.
-	handedOver
-	running
-)
-
 type container struct {
+	grant   sched.Grant
 	id      yarn.ContainerID
 	attempt *attempt
+	app     *app
 	node    *node
-	grant   *sched.Grant
-	phase   phase
-	created time.Time
-	unused  deadline[*container]
-	// seenIn is the number of the last report of its node that listed it.
-	seenIn uint64
-	links  [linkCount]link
+	// created is counted from the cluster's start.
+	created          time.Duration
+	delivered, ended bool
+}
+
+// newGrant keeps a container and its grant in one allocation.
+func newGrant() *sched.Grant {
+	ct := &container{}
+	ct.grant.Owner = ct
+	return &ct.grant
 }
 
 // Offer is a container that is ready to be signed and handed to a master.
@@ -51,17 +46,13 @@ type completion struct {
 
 func (c *Cluster) granted(now time.Time, grant *sched.Grant) {
 	a := grant.App.Owner.(*app)
-	at := a.current()
+	at, ct := a.current(), grant.Owner.(*container)
 	at.lastContainer++
-	ct := &container{
-		id: yarn.ContainerID{Attempt: at.id, Number: at.lastContainer}, attempt: at,
-		node: grant.Node.Owner.(*node), grant: grant, created: now,
-	}
-	grant.Owner = ct
-	a.accrue(now, a.used)
-	a.used = a.used.Plus(grant.Size)
+	ct.id, ct.attempt, ct.app = yarn.ContainerID{Attempt: at.id, Number: at.lastContainer}, at, a
+	ct.node, ct.created = grant.Node.Owner.(*node), now.Sub(c.started)
+	a.accrue(ct.created, &grant.Size, 1)
 	a.containers.add(ct)
-	ct.node.containers.add(ct)
+	ct.node.tenants.add(ct)
 	at.undelivered.add(ct)
 	if grant.Master {
 		c.masterGranted(now, at, ct)
@@ -71,37 +62,35 @@ func (c *Cluster) granted(now time.Time, grant *sched.Grant) {
 // handOver starts the time within which a container must be started.
 func (c *Cluster) handOver(now time.Time, ct *container) Offer {
 	ct.attempt.undelivered.remove(ct)
-	// A stale link in a live container would keep a chain of ended ones from the collector.
-	ct.links[undeliveredLink] = link{}
-	ct.attempt.app.nodes[ct.node.id] = struct{}{}
-	ct.phase = handedOver
-	c.unusedGrants.set(now, &ct.unused, ct)
-	return c.offer(ct)
+	t := ct.node.tenants.find(&ct.id)
+	ct.delivered, t.phase, t.expires = true, handedOver, now.Sub(c.started)+c.config.GrantExpiry
+	return c.offer(ct, t)
 }
 
-func (c *Cluster) offer(ct *container) Offer {
+func (c *Cluster) offer(ct *container, t *tenant) Offer {
 	return Offer{
 		Node: ct.node.id, WebAddr: ct.node.webAddr, Service: ct.node.service,
 		Grant: msg.Grant{
-			ID: ct.id, Node: ct.node.name, User: ct.attempt.app.user, Size: c.toYarn(ct.grant.Size),
-			Priority: ct.grant.Kind.Priority, RequestID: ct.grant.Kind.RequestID, IsMaster: ct.grant.Master,
-			Created: ct.created, Expires: ct.unused.at, Issuer: c.ID(), Label: ct.grant.Label(),
+			ID: ct.id, Node: ct.node.name, User: ct.app.user, Size: c.toYarn(ct.grant.Size),
+			Priority: ct.grant.Priority, RequestID: ct.grant.RequestID, IsMaster: ct.grant.Master,
+			Created: c.started.Add(ct.created), Expires: c.started.Add(t.expires), Issuer: c.ID(), Label: ct.grant.Label(),
 		},
 	}
 }
 
 // remove takes a container off the books, and tells nobody.
 func (c *Cluster) remove(now time.Time, ct *container) {
-	a := ct.attempt.app
-	a.accrue(now, a.used)
-	a.used = a.used.Minus(ct.grant.Size)
-	a.containers.remove(ct)
-	ct.node.containers.remove(ct)
-	if ct.phase == undelivered {
+	ct.node.tenants.remove(&ct.id)
+	c.discharge(now, ct)
+}
+
+func (c *Cluster) discharge(now time.Time, ct *container) {
+	ct.app.accrue(now.Sub(c.started), &ct.grant.Size, -1)
+	ct.app.containers.remove(ct)
+	if ct.ended = true; !ct.delivered {
 		ct.attempt.undelivered.remove(ct)
 	}
-	c.unusedGrants.clear(&ct.unused)
-	c.sched.Release(ct.grant)
+	c.sched.Release(&ct.grant)
 }
 
 // abort ends a container, and has its node kill whatever runs in it.
@@ -111,22 +100,23 @@ func (c *Cluster) abort(now time.Time, ct *container, diagnostics string) {
 
 // takeAway puts back the ask of a container that its master has not heard of, and otherwise ends it.
 func (c *Cluster) takeAway(now time.Time, ct *container, exitStatus int32, diagnostics string) {
-	if ct.phase == undelivered {
+	if !ct.delivered {
 		c.remove(now, ct)
-		c.sched.AskAgain(ct.grant)
+		c.sched.AskAgain(&ct.grant)
 		return
 	}
 	if ct.node.live() {
 		ct.node.kill = append(ct.node.kill, ct.id)
 	}
+	ct.node.tenants.remove(&ct.id)
 	c.completed(now, ct, exitStatus, diagnostics, nil)
 }
 
 func (c *Cluster) preempt(now time.Time, grant *sched.Grant) {
 	// An earlier victim may have been its master, and taken it along.
-	if ct := grant.Owner.(*container); ct.node.containers.find(ct.id) == ct {
-		a := ct.attempt.app
-		a.preemptedMillis = a.preemptedMillis.plus(grant.Size, now.Sub(ct.created))
+	if ct := grant.Owner.(*container); !ct.ended {
+		a := ct.app
+		a.preemptedMillis = a.preemptedMillis.plus(&grant.Size, now.Sub(c.started)-ct.created)
 		reason := preemptionReasons[grant.PreemptedFor()]
 		c.note("container preempted", "container", ct.id, "for", reason)
 		c.takeAway(now, ct, yarn.ExitPreempted, "Container preempted by scheduler, for "+reason)
@@ -135,14 +125,11 @@ func (c *Cluster) preempt(now time.Time, grant *sched.Grant) {
 
 // completed ends a container and tells its master, or ends the attempt if it was the master.
 func (c *Cluster) completed(now time.Time, ct *container, exitStatus int32, diagnostics string, reporter *node) {
-	c.remove(now, ct)
+	c.discharge(now, ct)
 	done := completion{reporter: reporter, status: yarn.ContainerStatus{
 		ID: ct.id, State: yarn.ContainerComplete, ExitStatus: exitStatus, Diagnostics: c.clip(diagnostics), Size: c.toYarn(ct.grant.Size),
 	}}
-	if reporter != nil {
-		reporter.unconfirmed[ct.id] = struct{}{}
-	}
-	if a := ct.attempt.app; !ct.grant.Master {
+	if a := ct.app; !ct.grant.Master {
 		a.completed = append(a.completed, done)
 		return
 	}
@@ -156,7 +143,6 @@ func (c *Cluster) completed(now time.Time, ct *container, exitStatus int32, diag
 func confirm(completions []completion) {
 	for _, done := range completions {
 		if n := done.reporter; n != nil && n.live() {
-			delete(n.unconfirmed, done.status.ID)
 			n.forget = append(n.forget, done.status.ID)
 		}
 	}

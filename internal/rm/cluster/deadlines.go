@@ -20,7 +20,11 @@ type deadline[T any] struct {
 }
 
 func (d *deadlines[T]) set(now time.Time, deadline *deadline[T], of T) {
-	deadline.of, deadline.at = of, now.Add(d.after)
+	if deadline.entry != nil && deadline.at.Sub(now) >= d.after {
+		return
+	}
+	// A little extra lets most heartbeats leave the queue as it is.
+	deadline.of, deadline.at = of, now.Add(d.after+d.after/64)
 	if deadline.entry == nil {
 		deadline.entry = d.queue.PushBack(deadline)
 	} else {

@@ -56,15 +56,15 @@ func (c *Cluster) Register(now time.Time, id yarn.AttemptID, registration msg.Re
 	}
 	c.launched(now, at)
 	at.state, at.registration, a.state = yarn.AttemptRunning, registration, yarn.AppRunning
-	at.lastReply, at.tokenKeys = Reply{}, map[*node]int32{}
+	at.lastReply, at.tokenKeys = Reply{}, map[int32]int32{}
 	c.note("master registered", "attempt", id, "host", registration.Host)
 
 	var inherited []Offer
 	for ct := range a.containers.all() {
-		switch {
-		case ct.grant.Master || ct.phase == undelivered:
-		case ct.phase == running || ct.attempt == at:
-			inherited = append(inherited, at.withNodeToken(c.offer(ct), ct.node, nodeKey))
+		switch t := ct.node.tenants.find(&ct.id); {
+		case ct.grant.Master || !ct.delivered:
+		case t.phase == running || ct.attempt == at:
+			inherited = append(inherited, at.withNodeToken(c.offer(ct, t), ct.node, nodeKey))
 		default:
 			// The master that held its token is gone, and never started it.
 			ct.node.kill = append(ct.node.kill, ct.id)
@@ -80,8 +80,8 @@ func (c *Cluster) Register(now time.Time, id yarn.AttemptID, registration msg.Re
 }
 
 func (at *attempt) withNodeToken(offer Offer, n *node, nodeKey int32) Offer {
-	if sent, known := at.tokenKeys[n]; !known || sent != nodeKey {
-		offer.NeedsNodeToken, at.tokenKeys[n] = true, nodeKey
+	if sent, known := at.tokenKeys[n.number]; !known || sent != nodeKey {
+		offer.NeedsNodeToken, at.tokenKeys[n.number], at.app.nodes[n.number] = true, nodeKey, struct{}{}
 	}
 	return offer
 }
@@ -153,7 +153,7 @@ func (c *Cluster) apply(now time.Time, at *attempt, request msg.Allocate, asks [
 	c.sched.Blacklist(a.sched, request.Blacklist, request.Unblacklist)
 	c.setAsks(now, at, asks)
 	for _, id := range request.Releases {
-		if ct := a.containers.find(id); ct != nil && ct.phase != undelivered && !ct.grant.Master {
+		if ct := a.containers.find(id); ct != nil && ct.delivered && !ct.grant.Master {
 			c.abort(now, ct, "Container released by application")
 		}
 	}
@@ -165,29 +165,53 @@ func (c *Cluster) setAsks(now time.Time, at *attempt, given []sched.Ask) {
 	if len(given) == 0 {
 		return
 	}
-	type kindAt struct {
-		sched.Kind
-		place string
-	}
-	unheardOf := map[kindAt][]*container{}
+	var unheardOf map[*sched.Want][]*container
+	byKind := map[sched.Kind]*sched.Want{}
 	for ct := range at.undelivered.all() {
-		for _, place := range [...]string{yarn.AnyPlace, ct.node.rack, ct.node.id.Host} {
-			key := kindAt{ct.grant.Kind, place}
-			unheardOf[key] = append(unheardOf[key], ct)
+		if unheardOf == nil {
+			unheardOf = map[*sched.Want][]*container{}
 		}
+		want := ct.grant.Want
+		if unheardOf[want] == nil {
+			// An ask that ran out and was made again has two Wants of one kind.
+			want = cmp.Or(byKind[want.Kind], want)
+			byKind[want.Kind] = want
+		}
+		unheardOf[want] = append(unheardOf[want], ct)
 	}
+	var atPlace map[placeOf]int
 	for _, ask := range given {
-		key := kindAt{ask.Kind, ask.Place}
-		granted := unheardOf[key]
-		if ask.Place == yarn.AnyPlace && len(granted) > ask.Count {
-			for _, unwanted := range granted[ask.Count:] {
+		want := byKind[ask.Kind]
+		granted := unheardOf[want]
+		if ask.Place != yarn.AnyPlace {
+			if atPlace == nil {
+				atPlace = countByPlace(unheardOf)
+			}
+			ask.Count = max(ask.Count-atPlace[placeOf{want, ask.Place}], 0)
+		} else if ask.Count -= len(granted); ask.Count < 0 {
+			unheardOf[want], ask.Count = granted[:len(granted)+ask.Count], 0
+			for _, unwanted := range granted[len(unheardOf[want]):] {
 				c.remove(now, unwanted)
 			}
-			unheardOf[key] = granted[:ask.Count]
 		}
-		ask.Count = max(ask.Count-len(granted), 0)
 		c.sched.SetAsk(at.app.sched, ask)
 	}
+}
+
+type placeOf struct {
+	want  *sched.Want
+	place string
+}
+
+func countByPlace(granted map[*sched.Want][]*container) map[placeOf]int {
+	counts := map[placeOf]int{}
+	for want, containers := range granted {
+		for _, ct := range containers {
+			counts[placeOf{want, ct.node.id.Host}]++
+			counts[placeOf{want, ct.node.rack}]++
+		}
+	}
+	return counts
 }
 
 func (c *Cluster) reply(now time.Time, at *attempt, nodeKey int32) Reply {
@@ -197,7 +221,8 @@ func (c *Cluster) reply(now time.Time, at *attempt, nodeKey int32) Reply {
 		Headroom: c.toYarn(c.sched.Headroom(a.sched, c.usualPartition(a))), NodeCount: int32(c.sched.NodeCount()), Priority: a.spec.Priority,
 		Negotiable: c.config.Sched.Style == sched.Capacity,
 	}}
-	for ct := at.undelivered.first; ct != nil; ct = at.undelivered.first {
+	reply.Offers, reply.Completed = make([]Offer, 0, at.undelivered.len()), make([]yarn.ContainerStatus, 0, len(a.completed))
+	for ct := range at.undelivered.all() {
 		reply.Offers = append(reply.Offers, at.withNodeToken(c.handOver(now, ct), ct.node, nodeKey))
 	}
 	for _, victim := range a.sched.Victims() {
@@ -205,7 +230,7 @@ func (c *Cluster) reply(now time.Time, at *attempt, nodeKey int32) Reply {
 	}
 	// This request shows that the master got the last reply.
 	confirm(a.reported)
-	a.reported, a.completed = a.completed, nil
+	a.reported, a.completed = a.completed, a.reported[:0]
 	for _, done := range a.reported {
 		reply.Completed = append(reply.Completed, done.status)
 	}

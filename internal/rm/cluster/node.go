@@ -24,6 +24,8 @@ const (
 
 type node struct {
 	id yarn.NodeID
+	// number stands for the node in small maps. One that comes back after being lost has a new one.
+	number int32
 	// name is id as text, and service the address as tokens carry it.
 	name, service, webAddr, rack string
 	ip                           string
@@ -32,13 +34,9 @@ type node struct {
 	health                       msg.Health
 	joined                       time.Time
 	// sched is nil unless the node is running.
-	sched      *sched.Node
-	containers containerSet
+	sched   *sched.Node
+	tenants tenants
 
-	// reports counts the lists of containers that the node has sent.
-	reports uint64
-	// unconfirmed are completions that the node must keep until their master has confirmed them.
-	unconfirmed map[yarn.ContainerID]struct{}
 	// kill, forget and endedApps wait for the next heartbeat.
 	kill, forget []yarn.ContainerID
 	endedApps    []yarn.AppID
@@ -71,8 +69,9 @@ func (c *Cluster) RegisterNode(now time.Time, r msg.NodeRegistration, location L
 		n = nil
 	}
 	if n == nil {
-		n = &node{id: r.ID, name: r.ID.String(), rack: location.Rack, unconfirmed: map[yarn.ContainerID]struct{}{}}
-		n.containers.link, c.nodes[r.ID] = nodeLink, n
+		n = &node{id: r.ID, name: r.ID.String(), rack: location.Rack}
+		c.lastNodeNumber++
+		n.number, c.nodes[r.ID], c.numbered[c.lastNodeNumber] = c.lastNodeNumber, n, n
 	}
 	n.service, n.ip, n.webAddr = location.Service, location.IP, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.WebPort)))
 	n.capacity, n.joined, n.lastCommands = capacity, now, msg.NodeCommands{}
@@ -121,6 +120,9 @@ func (c *Cluster) Heartbeat(now time.Time, beat msg.Heartbeat) msg.NodeCommands 
 	c.reconcile(now, n, beat.Containers)
 	c.setHealth(now, n, beat.Health)
 	c.place(now)
+	for i := range n.forget {
+		n.tenants.remove(&n.forget[i])
+	}
 	n.lastCommands = msg.NodeCommands{
 		ResponseID: msg.NextResponseID(beat.ResponseID), Interval: c.config.HeartbeatInterval,
 		Kill: n.kill, Forget: n.forget, EndedApps: n.endedApps,
@@ -131,30 +133,45 @@ func (c *Cluster) Heartbeat(now time.Time, beat msg.Heartbeat) msg.NodeCommands 
 
 // reconcile brings the books into line with the containers that a node lists.
 func (c *Cluster) reconcile(now time.Time, n *node, listed []msg.NodeContainer) {
-	n.reports++
-	for _, status := range listed {
-		switch ct := n.containers.find(status.ID); {
-		case ct == nil || ct.phase == undelivered:
+	for i := range listed {
+		status := &listed[i]
+		switch t := n.tenants.find(&status.ID); {
+		case t == nil || t.phase == undelivered:
 			c.stray(n, status.ContainerStatus)
+		case t.phase == unconfirmed:
 		case status.State == yarn.ContainerComplete:
+			ct := t.ct
+			t.phase, t.ct = unconfirmed, nil
 			c.completed(now, ct, status.ExitStatus, status.Diagnostics, n)
 		default:
-			ct.phase, ct.seenIn = running, n.reports
-			c.unusedGrants.clear(&ct.unused)
+			t.phase, t.listed = running, true
 		}
 	}
-	for ct := range n.containers.all() {
-		if ct.phase == running && ct.seenIn != n.reports {
-			c.abort(now, ct, fmt.Sprintf("Container %v was running, but %v no longer reports it", ct.id, n.id))
+	var lost, unused []*container
+	for i, elapsed := 0, now.Sub(c.started); i < len(n.tenants); i++ {
+		t := &n.tenants[i]
+		if t.phase == running && !t.listed {
+			lost = append(lost, t.ct)
+		} else if t.phase == handedOver && elapsed >= t.expires {
+			unused = append(unused, t.ct)
+		}
+		t.listed = false
+	}
+	c.abortEach(now, lost, "Container was running, but its node no longer reports it")
+	c.abortEach(now, unused, "Container expired since it was unused")
+}
+
+func (c *Cluster) abortEach(now time.Time, containers []*container, diagnostics string) {
+	for _, ct := range containers {
+		// An earlier one may have been its master, and taken it along.
+		if !ct.ended {
+			c.abort(now, ct, diagnostics)
 		}
 	}
 }
 
 // stray deals with a container that is not on the books: released, or of an application that has ended.
 func (c *Cluster) stray(n *node, status yarn.ContainerStatus) {
-	if _, held := n.unconfirmed[status.ID]; held {
-		return
-	}
 	if status.State == yarn.ContainerComplete {
 		n.forget = append(n.forget, status.ID)
 	} else {
@@ -166,7 +183,7 @@ func (c *Cluster) stray(n *node, status yarn.ContainerStatus) {
 // noteAppOn sees to it that the node hears when the application is over.
 func (c *Cluster) noteAppOn(n *node, id yarn.AppID) {
 	if a := c.apps[id]; a != nil && !a.over() {
-		a.nodes[n.id] = struct{}{}
+		a.nodes[n.number] = struct{}{}
 	} else if !slices.Contains(n.endedApps, id) {
 		n.endedApps = append(n.endedApps, id)
 	}
@@ -193,7 +210,7 @@ func (c *Cluster) retireNode(now time.Time, n *node, state yarn.NodeState) {
 	c.setState(now, n, state)
 	c.silentNodes.clear(&n.silence)
 	c.goneNodes.set(now, &n.memory, n)
-	n.kill, n.forget, n.endedApps, n.unconfirmed, n.lastCommands = nil, nil, nil, nil, msg.NodeCommands{}
+	n.kill, n.forget, n.endedApps, n.tenants, n.lastCommands = nil, nil, nil, nil, msg.NodeCommands{}
 }
 
 func (c *Cluster) forgetNode(n *node) {
@@ -201,6 +218,7 @@ func (c *Cluster) forgetNode(n *node) {
 	c.nodeChanges.Remove(n.changeEntry)
 	c.nodeCounts[n.state]--
 	delete(c.nodes, n.id)
+	delete(c.numbered, n.number)
 }
 
 func (c *Cluster) setState(now time.Time, n *node, state yarn.NodeState) {
@@ -239,9 +257,7 @@ func (c *Cluster) setState(now time.Time, n *node, state yarn.NodeState) {
 func (c *Cluster) evacuate(now time.Time, n *node) {
 	c.sched.RemoveNode(n.sched)
 	n.sched = nil
-	for ct := range n.containers.all() {
-		c.abort(now, ct, fmt.Sprintf("Container released on a *lost* node: %v is %v", n.id, n.state))
-	}
+	c.abortEach(now, n.tenants.containers(), fmt.Sprintf("Container released on a *lost* node: %v is %v", n.id, n.state))
 }
 
 // nodeUpdates gives the nodes whose state has changed since the attempt last heard.

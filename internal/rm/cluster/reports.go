@@ -55,7 +55,7 @@ func (c *Cluster) appReport(now time.Time, a *app) yarn.AppReport {
 }
 
 func (c *Cluster) usage(now time.Time, a *app) yarn.Usage {
-	millis, queue := a.usedMillis.plus(a.used, now.Sub(a.usedUntil)), a.sched.Queue()
+	millis, queue := a.usedMillis.plus(&a.used, now.Sub(c.started)-a.usedUntil), a.sched.Queue()
 	usage := yarn.Usage{
 		Containers: int32(a.containers.len()), Used: c.toYarn(a.used),
 		MemorySeconds: millis[sched.Memory] / 1000, VCoreSeconds: millis[sched.VCores] / 1000,
@@ -172,7 +172,7 @@ func (c *Cluster) containerReport(ct *container) yarn.ContainerReport {
 	return yarn.ContainerReport{
 		ID: ct.id, Node: ct.node.id, NodeWebAddr: "http://" + ct.node.webAddr,
 		LogURL: fmt.Sprintf("http://%s/node/containerlogs/%v/%s", ct.node.webAddr, ct.id, url.PathEscape(ct.attempt.app.user)),
-		Size:   c.toYarn(ct.grant.Size), Priority: ct.grant.Kind.Priority, Created: ct.created,
+		Size:   c.toYarn(ct.grant.Size), Priority: ct.grant.Kind.Priority, Created: c.started.Add(ct.created),
 	}
 }
 
@@ -193,7 +193,7 @@ func (c *Cluster) NodeCounts() map[yarn.NodeState]int32 { return maps.Clone(c.no
 func (c *Cluster) nodeReport(n *node) yarn.NodeReport {
 	r := yarn.NodeReport{
 		ID: n.id, WebAddr: n.webAddr, Rack: n.rack, Label: c.partitionOf(n).Label, State: n.state, Capacity: c.toYarn(n.capacity),
-		Containers: int32(n.containers.len()), HealthReport: n.health.Report, HealthChecked: n.health.Checked,
+		Containers: int32(len(n.tenants.containers())), HealthReport: n.health.Report, HealthChecked: n.health.Checked,
 	}
 	if n.sched != nil {
 		r.Used = c.toYarn(n.sched.Used())

@@ -220,8 +220,9 @@ func (s *Scheduler) satisfy(a *ask, g *Grant) {
 		s.dropAsk(a)
 		return
 	}
-	s.rebook(a)
-	s.enlist(a, a.booked > 0)
+	if s.rebook(a); a.booked == 0 || !a.member.inTree {
+		s.enlist(a, a.booked > 0)
+	}
 }
 
 func (s *Scheduler) takeNamed(a *ask, p *place) bool {

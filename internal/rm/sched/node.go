@@ -12,7 +12,8 @@ type Node struct {
 	slot           int
 	host, rack     *place
 	free, capacity Resources
-	grants         []*Grant
+	// grants are in the order in which they were made.
+	grants []*Grant
 
 	// claims keep the node's room for their asks. victims are the grants that will be preempted to make it.
 	claims  []*claim
@@ -77,8 +78,10 @@ func (s *Scheduler) roomAppeared(node *Node) {
 			}
 		}
 	}
-	s.wake(node.host.parked, node)
-	s.wake(node.rack.parked, node)
+	if s.parkedAtPlaces > 0 {
+		s.wake(node.host.parked, node)
+		s.wake(node.rack.parked, node)
+	}
 }
 
 // AddNode adds an empty node.

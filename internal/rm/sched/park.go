@@ -53,6 +53,7 @@ func (s *Scheduler) parkForRoom(a *ask) {
 		i, _ := slices.BinarySearchFunc(s.alarms, further, func(e alarm, at time.Time) int { return cmp.Or(e.at.Compare(at), -1) })
 		s.alarms, a.alarmAt = slices.Insert(s.alarms, i, alarm{further, a}), further
 	}
+	s.parkedAtPlaces++
 	s.park(a, atNamedPlaces)
 }
 
@@ -77,6 +78,7 @@ func (s *Scheduler) unpark(a *ask) {
 	case atShape:
 		delete(a.shape.parked, a)
 	case atNamedPlaces:
+		s.parkedAtPlaces--
 		for _, p := range a.named {
 			delete(p.parked, a)
 		}

@@ -14,9 +14,6 @@ type Grant struct {
 	Node *Node
 
 	lane *appLane
-	seq  uint64
-	// at is its index in Node.grants.
-	at int32
 	// What AskAgain needs of its ask.
 	tookHost, tookRack, strict bool
 	askedOf                    *Partition
@@ -130,9 +127,10 @@ func (s *Scheduler) refusedByLimit(a *ask) bool {
 
 func (s *Scheduler) grant(a *ask, node *Node) {
 	p := node.partition
-	g := &Grant{
-		Want: a.Want, App: a.app, Node: node, lane: s.laneOf(a.app, p), seq: s.nextSeq(),
-		at: int32(len(node.grants)), strict: a.strict, askedOf: a.partition,
+	g := s.newGrant()
+	*g = Grant{
+		Owner: g.Owner, Want: a.Want, App: a.app, Node: node, lane: s.laneOf(a.app, p),
+		strict: a.strict, askedOf: a.partition,
 	}
 	p.cursor, p.grants = node.slot+1, p.grants+1
 	node.grants = append(node.grants, g)
@@ -151,9 +149,8 @@ func (s *Scheduler) grant(a *ask, node *Node) {
 
 // Release returns a grant's room. Its node may have been removed.
 func (s *Scheduler) Release(g *Grant) {
-	node, last := g.Node, len(g.Node.grants)-1
-	node.grants[g.at], node.grants[last].at = node.grants[last], g.at
-	node.grants[last], node.grants = nil, node.grants[:last]
+	node := g.Node
+	node.grants = remove(node.grants, g)
 	node.free.add(&g.Size, 1)
 	if g.doom != nil {
 		pardon(g)

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -128,8 +127,7 @@ func (r *round) carve(d debt, a *ask, node *Node, masters bool) bool {
 		room = node.expected(true)
 	}
 	var victims []*Grant
-	youngestFirst := slices.SortedFunc(slices.Values(node.grants), func(x, y *Grant) int { return cmp.Compare(y.seq, x.seq) })
-	for _, g := range youngestFirst {
+	for _, g := range slices.Backward(node.grants) {
 		if r.counted.fits(&a.Size, &room) {
 			break
 		}

@@ -17,8 +17,9 @@ import (
 
 // Scheduler holds the queues, the asks and the room on each node.
 type Scheduler struct {
-	config  Config
-	counted counted
+	config   Config
+	counted  counted
+	newGrant func() *Grant
 	// now is the time that Place or Tick was last told.
 	now     time.Time
 	lastSeq uint64
@@ -39,7 +40,8 @@ type Scheduler struct {
 	// stale says that limits and ranks are not up to date with the nodes, and veryStale that this cannot wait for Tick.
 	stale, veryStale bool
 
-	shapes shapes
+	shapes         shapes
+	parkedAtPlaces int
 	// alarms wake the asks that wait out a locality delay, soonest first.
 	alarms []alarm
 	// claimed are the nodes that have claims, and ripe those of them that may be able to serve one.
@@ -54,10 +56,10 @@ type Scheduler struct {
 	scratch, allowed bitset
 }
 
-// New returns a scheduler with no nodes.
-func New(config Config) *Scheduler {
+// New returns a scheduler with no nodes. It gets its grants from newGrant, so that the caller can embed them.
+func New(config Config, newGrant func() *Grant) *Scheduler {
 	s := &Scheduler{
-		config: config, counted: counted{Memory}, roomVersion: 1,
+		config: config, newGrant: newGrant, counted: counted{Memory}, roomVersion: 1,
 		runningByUser: map[string]int{}, places: map[string]*place{},
 	}
 	if config.CountCores {

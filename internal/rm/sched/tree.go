@@ -29,6 +29,9 @@ func (r *rank) compare(other *rank) int {
 	return 1
 }
 
+// inlineWords covers 512 shapes.
+const inlineWords = 8
+
 // member is a queue's, an application's or an ask's place in its parent's tree.
 type member[T any] struct {
 	owner T
@@ -39,6 +42,8 @@ type member[T any] struct {
 	wantedBelow bitset
 	left, right *member[T]
 	inTree      bool
+	// words backs the two sets while they are small, which keeps them on the member's own page.
+	words [2 * inlineWords]uint64
 }
 
 // height keeps the tree, a treap, balanced. It is a hash, so one history gives one tree.
@@ -92,6 +97,9 @@ func (t *tree[T]) update(m *member[T], rank rank, wants bitset) {
 	}
 	if m.inTree {
 		t.root = without(t.root, m)
+	}
+	if m.wants == nil {
+		m.wants, m.wantedBelow = m.words[:0:inlineWords], m.words[inlineWords:inlineWords]
 	}
 	m.rank, m.wants, m.left, m.right = rank, append(m.wants[:0], wants...), nil, nil
 	if m.inTree = !wants.empty(); m.inTree {

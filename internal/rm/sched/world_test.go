@@ -97,7 +97,7 @@ func newWorld(t *rapid.T, wild bool) *world {
 		w.config.Preemption = Preemption{Enabled: pick(w, true, false), Grace: time.Second, MaxPerRound: 1, WithinMaxPerRound: 1}
 	}
 	w.config.Root = w.randomQueue("root", 0, 1)
-	w.s = New(w.config)
+	w.s = New(w.config, func() *Grant { return new(Grant) })
 	w.s.AddPartition("x", !wild || pick(w, true, false))
 	return w
 }
