@@ -102,6 +102,7 @@ linters:
             - github.com/spindle-yarn/spindle/yarn
             - github.com/spindle-yarn/spindle/internal/msg
             - github.com/spindle-yarn/spindle/internal/conf
+            - github.com/spindle-yarn/spindle/internal/acl
             - github.com/spindle-yarn/spindle/internal/rm/cluster
             - github.com/spindle-yarn/spindle/internal/rm/sched
             - github.com/spindle-yarn/spindle/internal/wire$

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -80,7 +82,12 @@ func newCluster(t testing.TB, extra keys) *cluster {
 }
 
 func (c *cluster) writeConf(dir string, keys keys) {
-	must(c.t, conf.Write(dir, keys))
+	site, queues := maps.Clone(keys), maps.Clone(keys)
+	maps.DeleteFunc(site, func(key, _ string) bool { return strings.HasPrefix(key, "yarn.scheduler.capacity.") })
+	maps.DeleteFunc(queues, func(key, _ string) bool { _, elsewhere := site[key]; return elsewhere })
+	must(c.t, conf.Write(dir, queues))
+	must(c.t, os.Rename(filepath.Join(dir, "yarn-site.xml"), filepath.Join(dir, "capacity-scheduler.xml")))
+	must(c.t, conf.Write(dir, site))
 	write(c.t, filepath.Join(dir, "log4j.properties"), `log4j.rootLogger=INFO,out
 log4j.appender.out=org.apache.log4j.ConsoleAppender
 log4j.appender.out.target=System.err

@@ -28,7 +28,7 @@ var compileJava = sync.OnceValue(func() error {
 // prepareJava makes a process that runs a class of java/ with Hadoop's libraries.
 func prepareJava(t *testing.T, confDir string, args ...string) *process {
 	must(t, compileJava())
-	env := []string{"HADOOP_CONF_DIR=" + confDir, "HADOOP_CLASSPATH=" + filepath.Join(scratch, "classes"), "HADOOP_OPTS=" + quickJVM}
+	env := []string{"HADOOP_CONF_DIR=" + confDir, "HADOOP_CLASSPATH=" + filepath.Join(scratch, "classes"), "HADOOP_OPTS=" + quickJVM, "SPINDLE=" + spindle}
 	return prepare(t, env, append([]string{peer(t, "hadoop/bin/yarn")}, args...)...)
 }
 
@@ -99,11 +99,4 @@ func TestNodeProtocol(t *testing.T) {
 		"yarn.client.nodemanager-connect.max-wait-ms":       "200",
 		"yarn.client.nodemanager-connect.retry-interval-ms": "100",
 	}).runCases(t, "NodeCases")
-}
-
-func TestFairIncrements(t *testing.T) {
-	startSubject(t, 1, keys{
-		"yarn.resourcemanager.scheduler.class":   "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler",
-		"yarn.scheduler.increment-allocation-mb": "500",
-	}).runCases(t, "FairCases")
 }

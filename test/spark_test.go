@@ -87,3 +87,27 @@ func TestSparkOnDev(t *testing.T) {
 	contains(t, read(t, result), sparkSums)
 	leftNothingIn(t, tmp)
 }
+
+func TestSparkGangsThatFitOnlySingly(t *testing.T) {
+	c := startCluster(t, ours, 2, keys{"yarn.scheduler.capacity.root.default.ordering-policy": "fair"})
+	// Until this ends neither gang has room, and without gangs each would then get one executor.
+	blocker := start(t, c.env(), spindle, "run", "-n", "2", "--gang", "--memory", "4g", "--", "sh", "-c", "echo blocking; sleep 600")
+	blocker.await("blocking\n", 2)
+	submits := map[string]*process{}
+	for range 2 {
+		args, result := sparkArgs(t, "sum")
+		submits[result] = c.sparkSubmit(t, "client", append([]string{"--conf", "spark.yarn.tags=gang=2"}, args...))
+	}
+	for _, submit := range submits {
+		eventually(t, "an application", func() bool { return strings.Contains(submit.stderr.String(), "Submitted application application_") })
+		id := appIn(t, submit.stderr.String()).String()
+		eventually(t, "the gang to wait", func() bool {
+			return strings.Contains(start(t, c.env(), spindle, "why", id).expect(0).stdout.String(), "gang=2")
+		})
+	}
+	blocker.stop()
+	for result, submit := range submits {
+		submit.expect(0)
+		equal(t, read(t, result), sparkSums+" hosts 2 executors 2")
+	}
+}

@@ -57,6 +57,10 @@ func decodeQueueReport(x *pb.QueueInfo) msg.QueueReport {
 		Guarantee: yarn.Resources{MemoryMB: x.GetMinResourceMemory(), VCores: int64(x.GetMinResourceVCore())},
 		Limit:     yarn.Resources{MemoryMB: x.GetMaxResourceMemory(), VCores: int64(x.GetMaxResourceVCore())},
 	}
+	if x.MaxResourceVCore == nil {
+		// Hadoop writes the maximum of vcores over the minimum.
+		main.Limit.VCores, main.Guarantee.VCores = main.Guarantee.VCores, 0
+	}
 	for _, entry := range x.GetQueueConfigurationsMap() {
 		if quotas := entry.GetQueueConfigurations(); entry.GetPartitionName() == "" {
 			main.Guarantee, main.Limit = quotas.GetEffectiveMinCapacity().Yarn(), quotas.GetEffectiveMaxCapacity().Yarn()

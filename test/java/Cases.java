@@ -97,6 +97,56 @@ abstract class Cases implements AutoCloseable {
     return app.getApplicationId();
   }
 
+  private static final Map<String, YarnClient> clients = new HashMap<>();
+
+  static YarnClient clientOf(String user) throws Exception {
+    if (!clients.containsKey(user)) clients.put(user, as(UserGroupInformation.createRemoteUser(user), Cases::newClient));
+    return clients.get(user);
+  }
+
+  ApplicationId submit(String user, String queue, ApplicationSubmissionContext app) throws Exception {
+    app.setQueue(queue);
+    submitted.add(clientOf(user).submitApplication(app));
+    return app.getApplicationId();
+  }
+
+  Master master(String user, String queue, String... tags) throws Exception {
+    ApplicationSubmissionContext app = app(null);
+    app.setApplicationTags(Set.of(tags));
+    ApplicationAttemptId attempt = awaitLaunched(submit(user, queue, app), 1);
+    return new Master(attempt, clientOf(user).getAMRMToken(app.getApplicationId())).registered();
+  }
+
+  /** Checks the reason for a wait, which only Spindle gives, in the diagnostics and in spindle why. */
+  static void waits(ApplicationId id, String... parts) throws Exception {
+    if (onHadoop) return;
+    for (long end = System.nanoTime() + 20_000_000_000L; System.nanoTime() < end && !report(id).getDiagnostics().contains(parts[0]); ) Thread.sleep(20);
+    Process why = new ProcessBuilder(System.getenv("SPINDLE"), "why", id.toString()).redirectErrorStream(true).start();
+    for (String text : List.of(report(id).getDiagnostics(), new String(why.getInputStream().readAllBytes()))) {
+      has(text, parts);
+      holds(!text.replace(id.toString(), "").contains("application_"), "another application is named in: " + text);
+    }
+    same(why.waitFor(), 0);
+  }
+
+  /** Runs Hadoop's yarn rmadmin, and returns its exit code. */
+  static int rmadmin(String... args) throws Exception { return new org.apache.hadoop.yarn.client.cli.RMAdminCLI(conf).run(args); }
+
+  static Path confFile(String name) { return Path.of(System.getenv("HADOOP_CONF_DIR"), name); }
+
+  /** Runs the step while a configuration file has a text replaced. */
+  static void whileEdited(String name, String from, String to, Step step) throws Exception {
+    String before = Files.readString(confFile(name));
+    has(before, from);
+    Files.writeString(confFile(name), before.replace(from, to));
+    try {
+      step.run();
+    } finally {
+      Files.writeString(confFile(name), before);
+      same(rmadmin("-refreshQueues"), 0);
+    }
+  }
+
   static ApplicationReport report(ApplicationId id) throws Exception { return yarn.getApplicationReport(id); }
 
   static ApplicationReport awaitState(ApplicationId id, YarnApplicationState state) throws Exception {

@@ -89,6 +89,13 @@ class Master {
     return new ArrayList<>(granted.subList(before, granted.size()));
   }
 
+  /** Asks for more than it will be given, and checks how many it then holds. */
+  void getsOnly(int count, ResourceRequest... asks) throws Exception {
+    get(count - granted.size(), asks);
+    settle();
+    Cases.same(granted.size(), count);
+  }
+
   Container get() throws Exception { return get(1, ask(128, 1)).get(0); }
 
   ContainerStatus awaitEnd(Container container) throws Exception {

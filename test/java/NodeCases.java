@@ -10,49 +10,10 @@ import org.apache.hadoop.yarn.server.api.records.*;
 
 /** A resource manager with no real nodes, which loses a node after 3 seconds and remembers 3 applications. */
 public class NodeCases extends Cases {
-  /** A node that exists only on the tracker protocol. Nothing listens on its port. */
-  private class Node implements AutoCloseable {
-    final ResourceTracker rm = ServerRMProxy.createRMProxy(conf, ResourceTracker.class);
-    final NodeId id;
-    final RegisterNodeManagerResponse registration;
-    final List<ContainerId> forgotten = new ArrayList<>();
-    List<ContainerStatus> containers = List.of();
-    String illness;
-    int responseId;
-
-    Node(int port, int memory) throws Exception {
-      id = NodeId.newInstance("localhost", port);
-      registration = rm.registerNodeManager(RegisterNodeManagerRequest.newInstance(id, 80, Resource.newInstance(memory, 4), "3.5.0", null, null));
-    }
-
-    NodeHeartbeatResponse beat() throws Exception {
-      NodeHealthStatus health = NodeHealthStatus.newInstance(illness == null, illness == null ? "" : illness, 1);
-      NodeHeartbeatResponse response = rm.nodeHeartbeat(NodeHeartbeatRequest.newInstance(
-          NodeStatus.newInstance(id, responseId, containers, List.of(), health, null, null, List.of()),
-          registration.getContainerTokenMasterKey(), registration.getNMTokenMasterKey(), null));
-      responseId = response.getResponseId();
-      forgotten.addAll(response.getContainersToBeRemovedFromNM());
-      return response;
-    }
-
-    Container grant(Master master) throws Exception {
-      master.allocate(master.ask(128, 1));
-      await("a container", () -> beat() != null && master.allocate() != null && !master.granted.isEmpty());
-      return master.granted.remove(0);
-    }
-
-    void awaitState(NodeState state) throws Exception {
-      await(id + " to be " + state, () -> yarn.getNodeReports(state).stream().anyMatch(n -> n.getNodeId().equals(id)));
-    }
-
-    @Override
-    public void close() throws Exception { rm.unRegisterNodeManager(UnRegisterNodeManagerRequest.newInstance(id)); }
-  }
-
   public void aNodeHasYetToRegister() throws Exception {
     ApplicationId id = submit(app("true"));
     same(report(id).getYarnApplicationState(), "ACCEPTED");
-    if (!onHadoop) has(report(id).getDiagnostics(), "no node has registered", conf.get("yarn.resourcemanager.resource-tracker.address"));
+    waits(id, "no node has registered", conf.get("yarn.resourcemanager.resource-tracker.address"));
     yarn.killApplication(id);
     same(report(id).getYarnApplicationState(), "KILLED");
   }
@@ -98,6 +59,15 @@ public class NodeCases extends Cases {
     same(node.beat().getNodeAction(), "RESYNC");
   }
 
+  public void aNodeIsSmallerThanTheMaster() throws Exception {
+    ApplicationSubmissionContext app = app("true");
+    app.setResource(Resource.newInstance(8192, 1));
+    ApplicationId id = submit(app);
+    try (Node node = new Node(6, 4096)) {
+      waits(id, "even an empty one", "yarn.nodemanager.resource.memory-mb", "can never be met");
+    }
+  }
+
   public void tooSmallANode() throws Exception {
     RegisterNodeManagerResponse refusal = new Node(4, 64).registration;
     same(refusal.getNodeAction(), "SHUTDOWN");
@@ -113,7 +83,7 @@ public class NodeCases extends Cases {
       node.awaitState(NodeState.UNHEALTHY);
       same(master.awaitEnd(container).getExitStatus(), -100);
       ApplicationId waiting = submit(app("true"));
-      if (!onHadoop) has(report(waiting).getDiagnostics(), "every node is unhealthy", "its disk is on fire");
+      waits(waiting, "every node is unhealthy", "its disk is on fire");
       yarn.killApplication(waiting);
       node.illness = null;
       node.grant(master);

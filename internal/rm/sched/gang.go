@@ -127,11 +127,16 @@ func (a *App) members() (parts []gangPart, total int) {
 	return parts, total
 }
 
-// chooseGangs lets the oldest gang that could be completed hold in each partition that has none.
+// chooseGangs lets the oldest gang that could be completed hold in each partition where none has begun.
 func (s *Scheduler) chooseGangs() {
-	for _, holding := range []bool{true, false} {
+	for _, p := range s.partitions {
+		if p.gang != nil && !p.gang.gang.begun {
+			p.gang = nil
+		}
+	}
+	for _, begun := range []bool{true, false} {
 		for _, app := range s.gangs {
-			if app.gang.holding != holding {
+			if app.gang.begun != begun {
 				continue
 			}
 			parts, total := app.members()
@@ -143,7 +148,7 @@ func (s *Scheduler) chooseGangs() {
 					part.partition.gang = app
 				}
 			}
-			if mayHold != holding {
+			if mayHold != app.gang.holding {
 				if app.gang.holding = mayHold; !mayHold {
 					s.stopHolding(app)
 				}

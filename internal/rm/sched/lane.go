@@ -112,7 +112,7 @@ func (s *Scheduler) bookAbove(lane *appLane, change *books, times int64) {
 
 // book enters a change, and leaves re-ranking to the caller.
 func (s *Scheduler) book(lane *appLane, change *books, times int64) {
-	lane.books.add(change, times)
+	lane.add(change, times)
 	s.bookAbove(lane, change, times)
 	if lane.wanted == 0 {
 		lane.belowShareSince = time.Time{}

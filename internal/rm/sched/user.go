@@ -52,7 +52,7 @@ func (u *users) drop(lane *appLane) {
 
 func (u *users) book(user *userLane, change *books, times int64) {
 	u.count(user, -1)
-	user.books.add(change, times)
+	user.add(change, times)
 	u.count(user, 1)
 }
 

@@ -1,0 +1,11 @@
+<configuration>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>a,b</value></property>
+  <property><name>yarn.scheduler.capacity.root.a.capacity</name><value>3w</value></property>
+  <property><name>yarn.scheduler.capacity.root.b.capacity</name><value>1w</value></property>
+  <property><name>yarn.scheduler.capacity.root.b.maximum-capacity</name><value>50</value></property>
+  <property><name>yarn.scheduler.capacity.root.a.queues</name><value>x,y</value></property>
+  <property><name>yarn.scheduler.capacity.root.a.x.capacity</name><value>1w</value></property>
+  <property><name>yarn.scheduler.capacity.root.a.y.capacity</name><value>1w</value></property>
+  <property><name>yarn.scheduler.capacity.root.a.y.state</name><value>STOPPED</value></property>
+  <property><name>yarn.scheduler.capacity.root.b.max-parallel-apps</name><value>4</value></property>
+</configuration>
