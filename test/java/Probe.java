@@ -68,8 +68,8 @@ public class Probe extends Cases {
     if (fair) {
       // Hadoop's record mixes up these fields: its server puts the maximum of vcores in place of the minimum.
       var raw = ((org.apache.hadoop.yarn.api.records.impl.pb.QueueInfoPBImpl) q).getProto();
-      System.out.printf(" min=%d max=%d,%d steady=%d running=%d%n", raw.getMinResourceMemory(), raw.getMaxResourceMemory(),
-          raw.hasMaxResourceVCore() ? raw.getMaxResourceVCore() : raw.getMinResourceVCore(), q.getSteadyFairShareMemory(), q.getMaxRunningApp());
+      System.out.printf(" min=%d max=%d,%d steady=%dGiB running=%d%n", raw.getMinResourceMemory(), raw.getMaxResourceMemory(),
+          raw.hasMaxResourceVCore() ? raw.getMaxResourceVCore() : raw.getMinResourceVCore(), Math.round(q.getSteadyFairShareMemory() / 1024.0), q.getMaxRunningApp());
     } else {
       QueueConfigurations c = q.getQueueConfigurations().get("");
       System.out.printf(" maximum=%.3f absolute=%.3f,%.3f min=%d max=%d masters=%.2f running=%d%n", q.getMaximumCapacity(), c.getAbsoluteCapacity(), c.getAbsoluteMaxCapacity(),

@@ -13,7 +13,7 @@ public class Runner {
     System.setOut(System.err);
     Class<?> cases = Class.forName(args[0]);
     Cases.onHadoop = args[1].equals("hadoop");
-    Arrays.stream(cases.getDeclaredMethods()).filter(m -> Modifier.isPublic(m.getModifiers()))
+    Arrays.stream(cases.getDeclaredMethods()).filter(m -> Modifier.isPublic(m.getModifiers()) && !m.isSynthetic())
         .map(Method::getName).sorted().forEach(answers::println);
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in));
     for (String name; ; ) {
