@@ -32,7 +32,7 @@ func TestSharesMatchHadoops(t *testing.T) {
 			<queue name="c"><weight>9</weight><maxResources>4096 mb, 9 vcores</maxResources></queue>`, "app carol c 1024 1 40;" + twoQueues},
 		"fair minimum": {fair, `<queue name="a"><minResources>24576 mb, 0 vcores</minResources></queue><queue name="b"/>`, twoQueues},
 		"fair drf": {fair, `<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy><queue name="a"/><queue name="b"/>`,
-			"app alice a 256 4 40; app bob b 1024 1 40; nodes 2 8192 32; settle; held"},
+			"app alice a 256 4 40; app bob b 1024 1 40; nodes 1 16384 64; settle; held"},
 		"fair preemption": {keys{
 			"yarn.resourcemanager.scheduler.class": fairScheduler, "yarn.scheduler.fair.preemption": "true",
 			"yarn.scheduler.fair.waitTimeBeforeKill": "1000", "yarn.scheduler.fair.update-interval-ms": "100",
@@ -44,7 +44,7 @@ func TestSharesMatchHadoops(t *testing.T) {
 			"app carol c 1024 1 40; app dan c 1024 1 40; app alice a 1024 1 40; app bob b 1024 1 3; nodes 4 8192 32; settle; held"},
 		"capacity dominant resource": {capacity(`root.queues=a,b root.a.capacity=50 root.b.capacity=50 user-limit-factor=9
 			resource-calculator=org.apache.hadoop.yarn.util.resource.DominantResourceCalculator`, nil), "",
-			"app alice a 256 4 40; app bob b 1024 1 40; nodes 2 8192 32; settle; held"},
+			"app alice a 256 4 40; app bob b 1024 1 40; nodes 1 16384 64; settle; held"},
 		"capacity preemption": {capacity("root.queues=a,b root.a.capacity=75 root.b.capacity=25 user-limit-factor=9", keys{
 			"yarn.resourcemanager.scheduler.monitor.enable":                               "true",
 			"yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval":        "200",

@@ -62,6 +62,9 @@ public class Probe extends Cases {
     return changed;
   }
 
+  /** Hadoop works out shares in floats, and may be a megabyte off. */
+  static long gib(long mib) { return Math.round(mib / 1024.0); }
+
   static void print(QueueInfo q) throws Exception {
     System.out.printf("%s %s capacity=%.3f weight=%.2f", q.getQueueName(), q.getQueueState(), q.getCapacity(), q.getWeight());
     boolean fair = q.getSchedulerType().equals("FairScheduler");
@@ -69,11 +72,11 @@ public class Probe extends Cases {
       // Hadoop's record mixes up these fields: its server puts the maximum of vcores in place of the minimum.
       var raw = ((org.apache.hadoop.yarn.api.records.impl.pb.QueueInfoPBImpl) q).getProto();
       System.out.printf(" min=%d max=%d,%d steady=%dGiB running=%d%n", raw.getMinResourceMemory(), raw.getMaxResourceMemory(),
-          raw.hasMaxResourceVCore() ? raw.getMaxResourceVCore() : raw.getMinResourceVCore(), Math.round(q.getSteadyFairShareMemory() / 1024.0), q.getMaxRunningApp());
+          raw.hasMaxResourceVCore() ? raw.getMaxResourceVCore() : raw.getMinResourceVCore(), gib(q.getSteadyFairShareMemory()), q.getMaxRunningApp());
     } else {
       QueueConfigurations c = q.getQueueConfigurations().get("");
-      System.out.printf(" maximum=%.3f absolute=%.3f,%.3f min=%d max=%d masters=%.2f running=%d%n", q.getMaximumCapacity(), c.getAbsoluteCapacity(), c.getAbsoluteMaxCapacity(),
-          c.getEffectiveMinCapacity().getMemorySize(), c.getEffectiveMaxCapacity().getMemorySize(), c.getMaxAMPercentage(), q.getMaxParallelApps());
+      System.out.printf(" maximum=%.3f absolute=%.3f,%.3f min=%dGiB max=%dGiB masters=%.2f running=%d%n", q.getMaximumCapacity(), c.getAbsoluteCapacity(), c.getAbsoluteMaxCapacity(),
+          gib(c.getEffectiveMinCapacity().getMemorySize()), gib(c.getEffectiveMaxCapacity().getMemorySize()), c.getMaxAMPercentage(), q.getMaxParallelApps());
     }
     for (String child : yarn.getChildQueueInfos(fair ? q.getQueueName() : q.getQueuePath()).stream().map(c -> fair ? c.getQueueName() : c.getQueuePath())
         .filter(path -> path.substring(0, path.lastIndexOf('.')).equals(fair ? q.getQueueName() : q.getQueuePath())).sorted().toList()) {

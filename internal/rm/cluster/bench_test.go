@@ -31,10 +31,6 @@ func BenchmarkChurn(b *testing.B) {
 	} {
 		b.Run(w.name, func(b *testing.B) {
 			load := newLoad(b, w)
-			for range 4 * w.nodes {
-				load.step()
-			}
-			load.granted = 0
 			for b.Loop() {
 				load.step()
 			}
@@ -107,6 +103,10 @@ func newLoad(b *testing.B, w workload) *load {
 		l.c.RegisterNode(l.now, msg.NodeRegistration{ID: id, Capacity: yarn.Resources{MemoryMB: 32768, VCores: 24}, Health: msg.Health{Healthy: true}}, cluster.Location{Rack: fmt.Sprint("/r", i/40)})
 		l.c.Drain()
 	}
+	for range 4 * w.nodes {
+		l.step()
+	}
+	l.granted = 0
 	return l
 }
 

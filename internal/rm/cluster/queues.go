@@ -159,7 +159,8 @@ func (c *Cluster) queueReport(queue *sched.Queue, depth int) msg.QueueReport {
 		r.Name, r.Weight = queue.Path, float32(spec.Weight)
 		r.Capacity, r.MaxCapacity = float32(c.sched.Ratio(standing.Share, main.Total())), float32(c.sched.Ratio(standing.Limit, main.Total()))
 	} else if least.Unit == sched.Weight {
-		r.Weight = float32(least.Value)
+		// Hadoop reports the capacity as configured, and a queue with a weight has none.
+		r.Weight, r.Capacity = float32(least.Value), 0
 	}
 	if spec.Stopped {
 		if r.State = msg.QueueStopped; all > 0 {
