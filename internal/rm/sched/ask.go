@@ -56,8 +56,9 @@ type ask struct {
 	// missedAt is the roomVersion at which none of the named places had room.
 	missedAt uint64
 	// holdingOutSince is when it first refused room for being too far from its hosts.
-	holdingOutSince, alarmAt time.Time
-	parked                   parking
+	holdingOutSince time.Time
+	alarm           alarm
+	parked          parking
 
 	claims     []*claim
 	starvation starvation

@@ -1,10 +1,6 @@
 package sched
 
-import (
-	"cmp"
-	"slices"
-	"time"
-)
+import "slices"
 
 // parking says where an ask waits outside its tree. It waits where what it needs will appear, so nothing spins or scans.
 type parking int8
@@ -27,11 +23,6 @@ func (set *askSet) add(a *ask) {
 	(*set)[a] = struct{}{}
 }
 
-type alarm struct {
-	at  time.Time
-	ask *ask
-}
-
 func (s *Scheduler) parkForRoom(a *ask) {
 	if len(a.named) > 0 && a.holdingOutSince.IsZero() {
 		a.holdingOutSince = s.now
@@ -49,9 +40,8 @@ func (s *Scheduler) parkForRoom(a *ask) {
 			p.parked.add(a)
 		}
 	}
-	if !further.IsZero() && further != a.alarmAt {
-		i, _ := slices.BinarySearchFunc(s.alarms, further, func(e alarm, at time.Time) int { return cmp.Or(e.at.Compare(at), -1) })
-		s.alarms, a.alarmAt = slices.Insert(s.alarms, i, alarm{further, a}), further
+	if !further.IsZero() {
+		s.setAlarm(a, further)
 	}
 	s.parkedAtPlaces++
 	s.park(a, atNamedPlaces)
@@ -102,15 +92,6 @@ func (s *Scheduler) wake(parked askSet, node *Node) {
 	}
 	for a := range parked {
 		if s.hasRoomFor(a, node) {
-			s.rouse(a)
-		}
-	}
-}
-
-func (s *Scheduler) ringAlarms() {
-	for len(s.alarms) > 0 && !s.now.Before(s.alarms[0].at) {
-		a := s.alarms[0].ask
-		if s.alarms[0].ask, s.alarms = nil, s.alarms[1:]; a.parked == atNamedPlaces {
 			s.rouse(a)
 		}
 	}

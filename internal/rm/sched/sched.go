@@ -43,7 +43,7 @@ type Scheduler struct {
 	shapes         shapes
 	parkedAtPlaces int
 	// alarms wake the asks that wait out a locality delay, soonest first.
-	alarms []alarm
+	alarms alarms
 	// claimed are the nodes that have claims, and ripe those of them that may be able to serve one.
 	claimed, ripe []*Node
 	// gangs are the applications whose gangs are not complete, oldest first.
