@@ -3,8 +3,10 @@
 package test
 
 import (
+	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -78,4 +80,27 @@ func TestFair(t *testing.T) {
 	</allocations>`})
 	c.startNodes(subject(), 1)
 	c.runCases(t, "FairCases")
+}
+
+func TestRackScriptAndExcludedNodes(t *testing.T) {
+	dir := t.TempDir()
+	script, excluded := write(t, filepath.Join(dir, "racks.sh"), "#!/bin/sh\nfor host; do echo /rack-of-$host; done\n"), write(t, filepath.Join(dir, "excluded"), "")
+	must(t, os.Chmod(script, 0o755))
+	c := startSubject(t, 2, keys{"net.topology.script.file.name": script, "yarn.resourcemanager.nodes.exclude-path": excluded})
+	write(t, excluded, "# retired\r\n127.0.0.3\r\n")
+	c.yarn(t, "rmadmin", "-refreshNodes").expect(0)
+	eventually(t, "the node to be retired", func() bool {
+		return strings.Contains(c.yarn(t, "node", "-list", "-states", "DECOMMISSIONED").expect(0).stdout.String(), "127.0.0.3:")
+	})
+	node := regexp.MustCompile(`127\.0\.0\.2:\d+`).FindString(c.yarn(t, "node", "-list").expect(0).stdout.String())
+	contains(t, c.yarn(t, "node", "-status", node).expect(0).stdout.String(), "Rack : /rack-of-127.0.0.2")
+}
+
+func TestGroupsComeFromTheSystem(t *testing.T) {
+	me, err := user.Current()
+	must(t, err)
+	group, err := user.LookupGroupId(me.Gid)
+	must(t, err)
+	c := startSubject(t, 0, keys{"hadoop.user.group.static.mapping.overrides": "ann=ops,devs"})
+	contains(t, c.yarn(t, "rmadmin", "-getGroups", me.Username, "ann").expect(0).stdout.String(), me.Username+" : "+group.Name, "ann : ops devs")
 }

@@ -120,7 +120,9 @@ func (c capacityReader) queue(path string, parent *sched.QueueSpec) sched.QueueS
 	switch {
 	case legacyAuto:
 		spec.MaxChildren = int(c.integerOr(keys.key("auto-create-child-queue.max-queues"), 0, 1000))
-		spec.NewLeaf = new(c.settingsOf(queueKeySet{c.reader, path, []string{keys.prefixes[0] + "leaf-queue-template."}}, &spec, false))
+		template := keys.prefixes[0] + "leaf-queue-template."
+		spec.NewLeaf = new(c.settingsOf(queueKeySet{c.reader, path, []string{template}}, &spec, false))
+		spec.NewLeaf.KeyPrefix = template
 	case flexibleAuto:
 		spec.MaxChildren = int(c.integerOr(keys.key("auto-queue-creation-v2.max-queues"), 0, 1000))
 		depth := c.integerOr(keys.or("auto-queue-creation-v2.maximum-queue-depth", capacityPrefix+"auto-queue-creation-v2.maximum-queue-depth"), 1, 2)
@@ -140,6 +142,7 @@ func (c capacityReader) templates(parent *sched.QueueSpec, path string, depth in
 			keys.prefixes = append(keys.prefixes, prefix+kind+".", prefix+"template.")
 		}
 		spec := c.settingsOf(keys, parent, isParent)
+		spec.KeyPrefix = keys.prefixes[0]
 		if !c.has(keys.key("capacity")) {
 			spec.Quotas.Min = sched.Evenly(sched.Weight, 1)
 		}
@@ -302,8 +305,8 @@ func (c capacityReader) readLabels(keys queueKeySet, spec, parent *sched.QueueSp
 }
 
 // capacityKey names the setting behind a cause of waiting.
-func capacityKey(cause sched.Cause, queue, label, user string) string {
-	prefix, labelled := capacityPrefix+queue+".", ""
+func capacityKey(cause sched.Cause, queue *sched.Queue, label, user string) string {
+	prefix, labelled := cmp.Or(queue.Spec.KeyPrefix, capacityPrefix+queue.Path+"."), ""
 	if label != "" {
 		labelled = "accessible-node-labels." + label + "."
 	}

@@ -39,7 +39,7 @@ func (r *reader) fair(s *cluster.Scheduling) (path string) {
 		Interval: r.duration(fairInterval, time.Millisecond, 0), Grace: r.duration(fairGrace, time.Millisecond, 0),
 	}
 	path = r.path(allocationFile)
-	s.Key = func(cause sched.Cause, queue, _, user string) string {
+	s.Key = func(cause sched.Cause, queue *sched.Queue, _, user string) string {
 		return fairKey(cause, queue, user, filepath.Base(path))
 	}
 
@@ -290,16 +290,19 @@ func (f *fairReader) policy(e *element) sched.Order {
 }
 
 // fairKey names the setting behind a cause of waiting.
-func fairKey(cause sched.Cause, queue, user, file string) string {
+func fairKey(cause sched.Cause, queue *sched.Queue, user, file string) string {
 	switch cause {
 	case sched.QueueRunningApps:
-		return "maxRunningApps of " + queue + ", or queueMaxAppsDefault, in " + file
+		return "maxRunningApps of " + queue.Path + ", or queueMaxAppsDefault, in " + file
 	case sched.UserRunningApps:
 		return "maxRunningApps of user " + user + ", or userMaxAppsDefault, in " + file
 	case sched.QueueMax:
-		return "maxResources of " + queue + " in " + file
+		if queue.Dynamic {
+			return "maxChildResources of " + queue.Parent.Path + ", or queueMaxResourcesDefault, in " + file
+		}
+		return "maxResources of " + queue.Path + " in " + file
 	case sched.MasterLimit:
-		return "maxAMShare of " + queue + ", or queueMaxAMShareDefault, in " + file
+		return "maxAMShare of " + queue.Path + ", or queueMaxAMShareDefault, in " + file
 	case sched.LocalityDelay:
 		return fairHostThreshold + ", or " + fairHostDelay
 	default:

@@ -52,7 +52,7 @@ type Scheduling struct {
 	// Retired are queues that the configuration no longer lists, but marks as stopped.
 	Retired []string
 	// Key names the setting behind a cause of waiting, for a queue or a user.
-	Key func(cause sched.Cause, queue, label, user string) string
+	Key func(cause sched.Cause, queue *sched.Queue, label, user string) string
 }
 
 const (

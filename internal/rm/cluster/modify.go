@@ -45,10 +45,10 @@ func (c *Cluster) checkMove(a *app, to *sched.Queue) error {
 		}
 		for queue := to; c.isFair() && !queue.Holds(a.sched.Queue()); queue = queue.Parent {
 			if _, running := queue.Apps(); a.sched.Admitted() && running >= queue.Spec.MaxRunning {
-				return yarn.Errorf(yarn.ErrRefused, "Moving %v would break %s, %d", a.id, c.config.Key(sched.QueueRunningApps, queue.Path, "", ""), queue.Spec.MaxRunning)
+				return yarn.Errorf(yarn.ErrRefused, "Moving %v would break %s, %d", a.id, c.config.Key(sched.QueueRunningApps, queue, "", ""), queue.Spec.MaxRunning)
 			}
 			if standing := c.sched.Standing(queue, p); !c.sched.Fits(used, standing.Limit.Minus(standing.Used)) {
-				return yarn.Errorf(yarn.ErrRefused, "Moving %v, which holds %v, would break %s, %v", a.id, c.toYarn(used), c.config.Key(sched.QueueMax, queue.Path, "", ""), c.toYarn(standing.Limit))
+				return yarn.Errorf(yarn.ErrRefused, "Moving %v, which holds %v, would break %s, %v", a.id, c.toYarn(used), c.config.Key(sched.QueueMax, queue, "", ""), c.toYarn(standing.Limit))
 			}
 		}
 	}

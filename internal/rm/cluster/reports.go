@@ -172,7 +172,7 @@ func (c *Cluster) containerReport(ct *container) yarn.ContainerReport {
 	return yarn.ContainerReport{
 		ID: ct.id, Node: ct.node.id, NodeWebAddr: "http://" + ct.node.webAddr,
 		LogURL: fmt.Sprintf("http://%s/node/containerlogs/%v/%s", ct.node.webAddr, ct.id, url.PathEscape(ct.attempt.app.user)),
-		Size:   c.toYarn(ct.grant.Size), Priority: ct.grant.Kind.Priority, Created: c.started.Add(ct.created),
+		Size:   c.toYarn(ct.grant.Size), Priority: ct.grant.Priority, Created: c.started.Add(ct.created),
 	}
 }
 

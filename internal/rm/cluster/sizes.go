@@ -104,7 +104,7 @@ func (c *Cluster) checkQueueHasSome(queue *sched.Queue, size sched.Resources) er
 	for kind, most := range queue.Spec.Quotas.Max {
 		if c.config.Sched.Style == sched.Fair && size[kind] > 0 && most.Unit != sched.Unset && most.Value == 0 && queue.Spec.Quotas.Min[kind].Value == 0 {
 			return yarn.Errorf(yarn.ErrRefused, "Cannot submit to queue %s because it has zero amount of resource for a requested resource: the master needs %v, and %s allows no %s",
-				queue.Path, c.toYarn(size), c.config.Key(sched.QueueMax, queue.Path, "", ""), c.resourceName(kind))
+				queue.Path, c.toYarn(size), c.config.Key(sched.QueueMax, queue, "", ""), c.resourceName(kind))
 		}
 	}
 	return nil

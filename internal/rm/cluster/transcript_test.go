@@ -184,7 +184,7 @@ func (s *story) allocate(r *role, request msg.Allocate) error {
 	exits := map[int32]int{}
 	for _, ended := range reply.Completed {
 		r.held = slices.DeleteFunc(r.held, func(grant msg.Grant) bool { return grant.ID == ended.ID })
-		exits[int32(ended.ExitStatus)]++
+		exits[ended.ExitStatus]++
 	}
 	for _, status := range slices.Sorted(maps.Keys(exits)) {
 		fmt.Fprintf(&s.out, "%s: %d ended with %d\n", r.name, exits[status], status)

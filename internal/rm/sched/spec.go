@@ -155,6 +155,8 @@ type QueueSpec struct {
 	// NewLeaf and NewParent, if set, are the specs of children made on demand, of which there may be MaxChildren.
 	NewLeaf, NewParent *QueueSpec
 	MaxChildren        int
+	// KeyPrefix begins the keys that such a spec is read from, for messages.
+	KeyPrefix string
 
 	Admission
 }
