@@ -35,7 +35,7 @@ func (f *fairReader) parseResources(text string) (quota sched.Quota, err error) 
 		return quota, err
 	}
 	malformed := fmt.Errorf(`%q is not like "1024 mb, 2 vcores", "50%% memory, 25%% cpu", "50%%" or "memory-mb=1024, vcores=2"`, text)
-	for rest := strings.ToLower(text); rest != ""; {
+	for rest := strings.Join(strings.Fields(strings.ToLower(text)), " "); rest != ""; {
 		match := olderAmount.FindStringSubmatch(rest)
 		if match == nil {
 			return quota, malformed

@@ -45,6 +45,7 @@ func TestFairFilesAsSaved(t *testing.T) {
 		"BOM": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "Latin-1": latin, "UTF-16": wide,
 		"blanks":   strings.NewReplacer("><", "> <", "</", " \n</", ">4", ">\t4", ">d", "> d", ">f", "> f", `"café"`, `" café "`).Replace(clean),
 		"case":     strings.NewReplacer("mb", "MB", "vcores", "vCores", "drf", "DRF", "false", "False").Replace(clean),
+		"no-break": strings.ReplaceAll(clean, " mb, ", "\u00a0mb,\u00a0"),
 		"comments": strings.ReplaceAll(clean, "mb,", "mb,<!-- why -->"),
 		"named":    strings.ReplaceAll(clean, "4096 mb, 2 vcores", "vcores=2, memory-mb=4096"),
 		"reversed": strings.ReplaceAll(clean, "4096 mb, 2 vcores", "2vcores,4096mb"),

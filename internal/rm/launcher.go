@@ -31,10 +31,10 @@ func (m *manager) launch(launch cluster.Launch) {
 	if m.life.Err() != nil {
 		return
 	}
-	attempt := launch.Master.Grant.ID.Attempt
+	attempt := launch.Master.ID().Attempt
 	m.with(func(c *cluster.Cluster, now time.Time) {
 		if err != nil {
-			c.MasterLaunchFailed(now, attempt, launch.Master.Node, err)
+			c.MasterLaunchFailed(now, attempt, launch.Master.Node(), err)
 		} else {
 			c.MasterLaunched(now, attempt)
 		}
@@ -52,7 +52,7 @@ func mayBeSettling(err error) bool {
 
 func (m *manager) startMaster(launch cluster.Launch) error {
 	offer := launch.Master
-	attempt := offer.Grant.ID.Attempt
+	attempt := offer.ID().Attempt
 	spec, err := m.masterSpec(launch)
 	if err != nil {
 		return err
@@ -60,14 +60,14 @@ func (m *manager) startMaster(launch cluster.Launch) error {
 	nodeKey, _ := m.nodeKeys.Keys()
 	offer.NeedsNodeToken = true
 	containers, nodeTokens := m.sign(attempt, nodeKey, offer)
-	node := wire.DialNode(offer.Node, nodeTokens[0].Token, hrpc.Timing{Connect: launchTimeout, Call: launchTimeout})
+	node := wire.DialNode(offer.Node(), nodeTokens[0].Token, hrpc.Timing{Connect: launchTimeout, Call: launchTimeout})
 	defer node.Close()
 	return node.Start(m.life, containers[0].Token, spec)
 }
 
 // masterSpec adds what only a master gets to the submitted launch spec.
 func (m *manager) masterSpec(launch cluster.Launch) (yarn.LaunchSpec, error) {
-	spec, attempt := launch.Spec, launch.Master.Grant.ID.Attempt
+	spec, attempt := launch.Spec, launch.Master.ID().Attempt
 	credentials, err := token.ParseCredentials(spec.Credentials)
 	if err != nil {
 		return spec, err

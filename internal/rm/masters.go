@@ -67,14 +67,14 @@ func (m *manager) Finish(master msg.MasterIdentity, verdict msg.Finish) (err err
 func (m *manager) sign(attempt yarn.AttemptID, nodeKey msg.MasterKey, offers ...cluster.Offer) (containers []yarn.Container, nodeTokens []msg.NodeToken) {
 	containerKey, _ := m.containerKeys.Keys()
 	for _, offer := range offers {
-		grant := offer.Grant
+		grant := offer.Grant()
 		containers = append(containers, yarn.Container{
-			ID: grant.ID, Node: offer.Node, NodeWebAddr: offer.WebAddr, Size: grant.Size, Priority: grant.Priority, RequestID: grant.RequestID,
-			Token: token.ForContainer(containerKey, grant, offer.Service),
+			ID: grant.ID, Node: offer.Node(), NodeWebAddr: offer.WebAddr(), Size: grant.Size, Priority: grant.Priority, RequestID: grant.RequestID,
+			Token: token.ForContainer(containerKey, grant, offer.Service()),
 		})
 		if offer.NeedsNodeToken {
-			access := msg.NodeAccess{Attempt: attempt, Node: offer.Node, User: grant.User}
-			nodeTokens = append(nodeTokens, msg.NodeToken{Node: offer.Node, Token: token.ForNode(nodeKey, access, offer.Service)})
+			access := msg.NodeAccess{Attempt: attempt, Node: offer.Node(), User: grant.User}
+			nodeTokens = append(nodeTokens, msg.NodeToken{Node: offer.Node(), Token: token.ForNode(nodeKey, access, offer.Service())})
 		}
 	}
 	return containers, nodeTokens

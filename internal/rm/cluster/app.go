@@ -39,7 +39,9 @@ type app struct {
 
 	containers containerSet
 	// nodes holds the numbers of the nodes that may have files of the application.
-	nodes map[int32]struct{}
+	nodes map[int32]sentToken
+	// registrations counts those of its masters. Each begins with no tokens for nodes.
+	registrations int32
 	// completed waits for the next allocate; reported went out in the last one, and waits to be confirmed.
 	completed, reported []completion
 

@@ -29,9 +29,7 @@ type attempt struct {
 	// undelivered are grants that wait for the next allocate.
 	undelivered containerSet
 	// lastReply is given again if the master did not get it.
-	lastReply Reply
-	// tokenKeys says, for each node, which key signed the token that the master was sent.
-	tokenKeys      map[int32]int32
+	lastReply      Reply
 	seenNodeChange uint64
 }
 
@@ -79,7 +77,7 @@ func (c *Cluster) startAttempt(now time.Time, a *app) {
 
 func (c *Cluster) masterGranted(now time.Time, at *attempt, master *container) {
 	at.state, at.masterID, at.masterHost = yarn.AttemptAllocated, new(master.id), master.node.id.Host
-	at.app.nodes[master.node.number] = struct{}{}
+	at.app.noteNode(master.node)
 	c.silentMasters.set(now, &at.silence, at)
 	c.effects.Launches = append(c.effects.Launches, Launch{
 		Master: c.handOver(now, master), Spec: at.app.spec.Master, Submitted: at.app.submitted, NodeJoined: master.node.joined,
@@ -214,7 +212,7 @@ func (a *app) failureSummary() string {
 // endAttempt takes back all that only this attempt's master could use: its own container, its asks and its undelivered grants.
 func (c *Cluster) endAttempt(now time.Time, at *attempt, state yarn.AttemptState, diagnostics string) {
 	at.state, at.diagnostics, at.finished = state, c.clip(diagnostics), now
-	at.lastReply, at.tokenKeys = Reply{}, nil
+	at.lastReply = Reply{}
 	c.silentMasters.clear(&at.silence)
 	c.withdraw(now, at)
 	if at.masterID != nil {

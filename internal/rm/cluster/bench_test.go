@@ -163,7 +163,7 @@ func (l *load) allocate(m *master, request msg.Allocate) {
 	l.must(err)
 	m.responseID, l.granted = reply.ResponseID, l.granted+len(reply.Offers)
 	for i := range reply.Offers {
-		beat := &l.beats[reply.Offers[i].Node.Port-1]
-		beat.Containers = append(beat.Containers, msg.NodeContainer{ContainerStatus: yarn.ContainerStatus{ID: reply.Offers[i].Grant.ID, State: yarn.ContainerRunning}})
+		beat := &l.beats[reply.Offers[i].Node().Port-1]
+		beat.Containers = append(beat.Containers, msg.NodeContainer{ContainerStatus: yarn.ContainerStatus{ID: reply.Offers[i].ID(), State: yarn.ContainerRunning}})
 	}
 }

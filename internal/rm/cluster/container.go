@@ -3,7 +3,6 @@ package cluster
 import (
 	"time"
 
-	"github.com/spindle-yarn/spindle/internal/msg"
 	"github.com/spindle-yarn/spindle/internal/rm/sched"
 	"github.com/spindle-yarn/spindle/yarn"
 )
@@ -24,17 +23,6 @@ func newGrant() *sched.Grant {
 	ct := &container{}
 	ct.grant.Owner = ct
 	return &ct.grant
-}
-
-// Offer is a container that is ready to be signed and handed to a master.
-type Offer struct {
-	Grant   msg.Grant
-	Node    yarn.NodeID
-	WebAddr string
-	// Service is the node's address in the form that tokens carry.
-	Service string
-	// NeedsNodeToken is set on an attempt's first container on the node.
-	NeedsNodeToken bool
 }
 
 // completion is the end of a container, on its way to the master.
@@ -65,17 +53,6 @@ func (c *Cluster) handOver(now time.Time, ct *container) Offer {
 	t := ct.node.tenants.find(&ct.id)
 	ct.delivered, t.phase, t.expires = true, handedOver, now.Sub(c.started)+c.config.GrantExpiry
 	return c.offer(ct, t)
-}
-
-func (c *Cluster) offer(ct *container, t *tenant) Offer {
-	return Offer{
-		Node: ct.node.id, WebAddr: ct.node.webAddr, Service: ct.node.service,
-		Grant: msg.Grant{
-			ID: ct.id, Node: ct.node.name, User: ct.app.user, Size: c.toYarn(ct.grant.Size),
-			Priority: ct.grant.Priority, RequestID: ct.grant.RequestID, IsMaster: ct.grant.Master,
-			Created: c.started.Add(ct.created), Expires: c.started.Add(t.expires), Issuer: c.ID(), Label: ct.grant.Label(),
-		},
-	}
 }
 
 // remove takes a container off the books, and tells nobody.

@@ -56,7 +56,7 @@ func (c *Cluster) Register(now time.Time, id yarn.AttemptID, registration msg.Re
 	}
 	c.launched(now, at)
 	at.state, at.registration, a.state = yarn.AttemptRunning, registration, yarn.AppRunning
-	at.lastReply, at.tokenKeys = Reply{}, map[int32]int32{}
+	at.lastReply, a.registrations = Reply{}, a.registrations+1
 	c.note("master registered", "attempt", id, "host", registration.Host)
 
 	var inherited []Offer
@@ -77,13 +77,6 @@ func (c *Cluster) Register(now time.Time, id yarn.AttemptID, registration msg.Re
 		CountsCores: c.config.Sched.CountCores, CustomResources: c.config.CustomResources,
 		ViewACL: a.spec.Master.ViewACL, ModifyACL: a.spec.Master.ModifyACL,
 	}, inherited, nil
-}
-
-func (at *attempt) withNodeToken(offer Offer, n *node, nodeKey int32) Offer {
-	if sent, known := at.tokenKeys[n.number]; !known || sent != nodeKey {
-		offer.NeedsNodeToken, at.tokenKeys[n.number], at.app.nodes[n.number] = true, nodeKey, struct{}{}
-	}
-	return offer
 }
 
 // Allocate applies the whole of a master's request, places what it can, and answers with
@@ -165,17 +158,16 @@ func (c *Cluster) setAsks(now time.Time, at *attempt, given []sched.Ask) {
 	if len(given) == 0 {
 		return
 	}
-	var unheardOf map[*sched.Want][]*container
-	byKind := map[sched.Kind]*sched.Want{}
+	unheardOf, byKind := map[*sched.Want][]*container{}, map[sched.Kind]*sched.Want{}
 	for ct := range at.undelivered.all() {
-		if unheardOf == nil {
-			unheardOf = map[*sched.Want][]*container{}
-		}
 		want := ct.grant.Want
 		if unheardOf[want] == nil {
 			// An ask that ran out and was made again has two Wants of one kind.
 			want = cmp.Or(byKind[want.Kind], want)
 			byKind[want.Kind] = want
+		}
+		if unheardOf[want] == nil {
+			unheardOf[want] = make([]*container, 0, min(at.undelivered.len(), 16))
 		}
 		unheardOf[want] = append(unheardOf[want], ct)
 	}

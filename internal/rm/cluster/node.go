@@ -26,13 +26,12 @@ type node struct {
 	id yarn.NodeID
 	// number stands for the node in small maps. One that comes back after being lost has a new one.
 	number int32
-	// name is id as text, and service the address as tokens carry it.
-	name, service, webAddr, rack string
-	ip                           string
-	capacity                     sched.Resources
-	state                        yarn.NodeState
-	health                       msg.Health
-	joined                       time.Time
+	*address
+	rack, ip string
+	capacity sched.Resources
+	state    yarn.NodeState
+	health   msg.Health
+	joined   time.Time
 	// sched is nil unless the node is running.
 	sched   *sched.Node
 	tenants tenants
@@ -69,11 +68,11 @@ func (c *Cluster) RegisterNode(now time.Time, r msg.NodeRegistration, location L
 		n = nil
 	}
 	if n == nil {
-		n = &node{id: r.ID, name: r.ID.String(), rack: location.Rack}
+		n = &node{id: r.ID, rack: location.Rack}
 		c.lastNodeNumber++
 		n.number, c.nodes[r.ID], c.numbered[c.lastNodeNumber] = c.lastNodeNumber, n, n
 	}
-	n.service, n.ip, n.webAddr = location.Service, location.IP, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.WebPort)))
+	n.ip, n.address = location.IP, &address{r.ID, r.ID.String(), location.Service, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.WebPort)))}
 	n.capacity, n.joined, n.lastCommands = capacity, now, msg.NodeCommands{}
 	if n.sched != nil {
 		c.sched.ChangeNode(n.sched, capacity, c.partitionOf(n))
@@ -183,7 +182,7 @@ func (c *Cluster) stray(n *node, status yarn.ContainerStatus) {
 // noteAppOn sees to it that the node hears when the application is over.
 func (c *Cluster) noteAppOn(n *node, id yarn.AppID) {
 	if a := c.apps[id]; a != nil && !a.over() {
-		a.nodes[n.number] = struct{}{}
+		a.noteNode(n)
 	} else if !slices.Contains(n.endedApps, id) {
 		n.endedApps = append(n.endedApps, id)
 	}

@@ -41,7 +41,7 @@ func (c *Cluster) Submit(now time.Time, caller msg.Caller, id yarn.AppID, spec y
 	if err != nil {
 		return err
 	}
-	a := &app{id: id, user: caller.User, spec: spec, state: yarn.AppAccepted, submitted: now, nodes: map[int32]struct{}{}}
+	a := &app{id: id, user: caller.User, spec: spec, state: yarn.AppAccepted, submitted: now, nodes: map[int32]sentToken{}}
 	if a.gang, err = gangSize(spec.Tags); err != nil {
 		return err
 	}

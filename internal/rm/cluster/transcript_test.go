@@ -179,7 +179,7 @@ func (s *story) allocate(r *role, request msg.Allocate) error {
 	}
 	r.responseID, r.doomed = reply.ResponseID, len(reply.Doomed)
 	for _, offer := range reply.Offers {
-		r.held = append(r.held, offer.Grant)
+		r.held = append(r.held, offer.Grant())
 	}
 	exits := map[int32]int{}
 	for _, ended := range reply.Completed {

@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/spindle-yarn/spindle/internal/msg"
+	"github.com/spindle-yarn/spindle/yarn"
+)
+
+// address is how a node is reached. It is replaced and never changed, so offers can share it.
+type address struct {
+	nodeID yarn.NodeID
+	// name is the id as text, and service the address as tokens carry it.
+	name, service, webAddr string
+}
+
+// Offer is a container that is ready to be signed and handed to a master.
+// Its methods read only what never changes, so they may be called while the cluster is in use.
+type Offer struct {
+	// NeedsNodeToken is set on an attempt's first container on the node.
+	NeedsNodeToken bool
+
+	ct      *container
+	address *address
+	started *time.Time
+	expires time.Duration
+	label   string
+	size    yarn.Resources
+}
+
+func (c *Cluster) offer(ct *container, t *tenant) Offer {
+	return Offer{ct: ct, address: ct.node.address, started: &c.started, expires: t.expires, label: ct.grant.Label(), size: c.toYarn(ct.grant.Size)}
+}
+
+// ID is the container's.
+func (o *Offer) ID() yarn.ContainerID { return o.ct.id }
+
+// Node is where the container is.
+func (o *Offer) Node() yarn.NodeID { return o.address.nodeID }
+
+// WebAddr is that of the node.
+func (o *Offer) WebAddr() string { return o.address.webAddr }
+
+// Service is the node's address in the form that tokens carry.
+func (o *Offer) Service() string { return o.address.service }
+
+// Grant is what the container's token is to say.
+func (o *Offer) Grant() msg.Grant {
+	ct := o.ct
+	return msg.Grant{
+		ID: ct.id, Node: o.address.name, User: ct.app.user, Size: o.size, Label: o.label,
+		Priority: ct.grant.Priority, RequestID: ct.grant.RequestID, IsMaster: ct.grant.Master,
+		Created: o.started.Add(ct.created), Expires: o.started.Add(o.expires), Issuer: o.started.UnixMilli(),
+	}
+}
+
+// sentToken says which registration of a master was last sent a token for a node, and which key signed it.
+type sentToken struct{ registration, key int32 }
+
+func (a *app) noteNode(n *node) {
+	if _, known := a.nodes[n.number]; !known {
+		a.nodes[n.number] = sentToken{}
+	}
+}
+
+func (at *attempt) withNodeToken(offer Offer, n *node, nodeKey int32) Offer {
+	if due := (sentToken{at.app.registrations, nodeKey}); at.app.nodes[n.number] != due {
+		offer.NeedsNodeToken, at.app.nodes[n.number] = true, due
+	}
+	return offer
+}
