@@ -126,8 +126,10 @@ public class CapacityCases extends Cases {
   }
 
   public void labels() throws Exception {
-    same(rmadmin("-addToClusterNodeLabels", "fast(exclusive=true)"), 0);
-    same(yarn.getClusterNodeLabels().get(0).getName(), "fast");
+    same(rmadmin("-addToClusterNodeLabels", "fast(exclusive=true),spare(exclusive=false)"), 0);
+    same(yarn.getClusterNodeLabels().size(), 2);
+    same(rmadmin("-removeFromClusterNodeLabels", "spare"), 0);
+    same(yarn.getClusterNodeLabels().stream().map(NodeLabel::getName).toList(), "[fast]");
     Master master = master(), stranger = master("alice", "capped");
     ResourceRequest ask = master.ask(1024, 1);
     ask.setNodeLabelExpression("fast");
