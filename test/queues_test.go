@@ -36,27 +36,28 @@ func TestCapacity(t *testing.T) {
 		root.masters.capacity=6.25 root.masters.maximum-capacity=6.25 root.masters.maximum-am-resource-percent=0.5 root.masters.user-limit-factor=0.5
 		root.private.capacity=3.125 root.private.acl_submit_applications=bob root.private.acl_administer_queue=boss
 		root.brief.capacity=3.125 root.brief.maximum-application-lifetime=2`, keys{
-		"yarn.scheduler.capacity.root.acl_submit_applications":       " ",
+		"yarn.scheduler.capacity.root.acl_submit_applications":       me.Username,
 		"yarn.scheduler.capacity.root.acl_administer_queue":          " ",
 		"yarn.scheduler.capacity.root.capped.accessible-node-labels": " ",
 
 		"yarn.acl.enable": "true", "yarn.admin.acl": me.Username, "yarn.node-labels.enabled": "true", "yarn.cluster.max-application-priority": "5",
-		"yarn.resource-types": "example.com/gpu", "yarn.nodemanager.resource-type.example.com/gpu": "2",
 		"net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.TableMapping",
 		"net.topology.table.file.name":          write(t, filepath.Join(t.TempDir(), "racks"), "127.0.0.3 /second\n"),
 
 		"yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold": "1",
 	})
+	files := map[string]string{}
 	if !*againstHadoop {
+		// Hadoop refuses custom resources under the memory-only calculator.
+		files["resource-types.xml"] = "<configuration><property><name>yarn.resource-types</name><value>example.com/gpu</value></property></configuration>"
+		all["yarn.nodemanager.resource-type.example.com/gpu"] = "2"
 		// The locality delay is at most one heartbeat, and has to last long enough to be seen.
 		all["yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"] = "3000"
 	}
 	for _, queue := range strings.Fields("default capped shared pair factor masters single brief") {
 		all["yarn.scheduler.capacity.root."+queue+".acl_submit_applications"] = "*"
 	}
-	c := startWith(t, subject(), all, map[string]string{
-		"resource-types.xml": "<configuration><property><name>yarn.resource-types</name><value>example.com/gpu</value></property></configuration>",
-	})
+	c := startWith(t, subject(), all, files)
 	c.startNodes(subject(), 2)
 	c.runCases(t, "CapacityCases")
 }
@@ -101,6 +102,6 @@ func TestGroupsComeFromTheSystem(t *testing.T) {
 	must(t, err)
 	group, err := user.LookupGroupId(me.Gid)
 	must(t, err)
-	c := startSubject(t, 0, keys{"hadoop.user.group.static.mapping.overrides": "ann=ops,devs"})
+	c := startSubject(t, 1, keys{"hadoop.user.group.static.mapping.overrides": "ann=ops,devs"})
 	contains(t, c.yarn(t, "rmadmin", "-getGroups", me.Username, "ann").expect(0).stdout.String(), me.Username+" : "+group.Name, "ann : ops devs")
 }

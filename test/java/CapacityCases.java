@@ -25,7 +25,7 @@ public class CapacityCases extends Cases {
     same(report(submit("alice", "root.capped", app(null))).getQueue(), "root.capped");
     same(report(submit("bob", "default", app(null))).getQueue(), "root.shared");
     fails(() -> submit("alice", "nowhere", app(null)), YarnException.class, "unknown queue: nowhere");
-    fails(() -> submit("alice", "root", app(null)), YarnException.class, "non-leaf queue");
+    fails(() -> submit(System.getProperty("user.name"), "root", app(null)), YarnException.class, "non-leaf queue");
   }
 
   public void accessLists() throws Exception {
@@ -33,7 +33,7 @@ public class CapacityCases extends Cases {
     ApplicationId id = submit("bob", "private", app(null));
     fails(() -> clientOf("alice").killApplication(id), YarnException.class, "cannot perform operation MODIFY_APP");
     clientOf("boss").killApplication(id);
-    same(report(id).getYarnApplicationState(), "KILLED");
+    awaitState(id, YarnApplicationState.KILLED);
   }
 
   public void maximumCapacityAndMove() throws Exception {
@@ -116,10 +116,10 @@ public class CapacityCases extends Cases {
   }
 
   public void gpus() throws Exception {
+    if (onHadoop) return;
     Master master = master();
     ResourceRequest ask = master.ask(128, 5);
     ask.getCapability().setResourceValue("example.com/gpu", 1);
-    if (onHadoop) return;
     master.getsOnly(4, ask);
     same(master.granted.get(0).getResource().getResourceValue("example.com/gpu"), 1);
     waits(master.app, "no room on any node: the cluster uses", "example.com/gpu");
