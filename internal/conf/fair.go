@@ -31,7 +31,7 @@ func (r *reader) fair(s *cluster.Scheduling) (path string) {
 		r.integer(r.firstSet(resourceTypes+"vcores.increment-allocation", vcoresIncrement), 0),
 	}
 	for i, name := range s.CustomResources {
-		s.Increment[2+i] = r.customAmount(name, "increment-allocation", 0)
+		s.Increment[sched.FirstCustom+i] = r.customAmount(name, "increment-allocation", 0)
 	}
 	s.Sched.HostDelay, s.Sched.RackDelay = r.fairDelay(fairHostThreshold, fairHostDelay), r.fairDelay(fairRackThreshold, fairRackDelay)
 	s.Sched.Preemption = sched.Preemption{

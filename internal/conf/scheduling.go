@@ -61,7 +61,7 @@ func (r *reader) customResources() []string {
 		case name == "memory-mb" || name == "vcores" || slices.Contains(names, name):
 		case !resourceName.MatchString(name) || name == "memory":
 			r.failf(customResources, "%q cannot name a resource", name)
-		case len(names) == sched.Kinds-2:
+		case len(names) == sched.Kinds-sched.FirstCustom:
 			r.failf(customResources, "a cluster may have at most %d resources besides memory and cores", len(names))
 		default:
 			names = append(names, name)
@@ -92,7 +92,7 @@ func (r *reader) sizes(custom []string) (least, most sched.Resources) {
 	}
 	for i, name := range custom {
 		r.loose(resourceTypes + name + ".type")
-		least[2+i], most[2+i] = r.customAmount(name, "minimum-allocation", 0), r.customAmount(name, "maximum-allocation", sched.Unlimited)
+		least[sched.FirstCustom+i], most[sched.FirstCustom+i] = r.customAmount(name, "minimum-allocation", 0), r.customAmount(name, "maximum-allocation", sched.Unlimited)
 	}
 	return least, most
 }
@@ -138,7 +138,7 @@ func kindOf(name string, custom []string) int {
 		return sched.VCores
 	}
 	if i := slices.Index(custom, name); i >= 0 {
-		return sched.VCores + 1 + i
+		return sched.FirstCustom + i
 	}
 	return -1
 }

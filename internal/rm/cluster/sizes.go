@@ -11,13 +11,11 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-const firstCustom = sched.VCores + 1
-
 // toSched leaves out the custom resources that this cluster does not have.
 func (c *Cluster) toSched(r yarn.Resources) sched.Resources {
 	amounts := sched.Resources{sched.Memory: r.MemoryMB, sched.VCores: r.VCores}
 	for i, name := range c.config.CustomResources {
-		amounts[firstCustom+i] = min(r.Custom[name], sched.Unlimited)
+		amounts[sched.FirstCustom+i] = min(r.Custom[name], sched.Unlimited)
 	}
 	return amounts
 }
@@ -25,11 +23,11 @@ func (c *Cluster) toSched(r yarn.Resources) sched.Resources {
 func (c *Cluster) toYarn(amounts sched.Resources) yarn.Resources {
 	r := yarn.Resources{MemoryMB: amounts[sched.Memory], VCores: amounts[sched.VCores]}
 	for i, name := range c.config.CustomResources {
-		if amounts[firstCustom+i] != 0 {
+		if amounts[sched.FirstCustom+i] != 0 {
 			if r.Custom == nil {
 				r.Custom = map[string]int64{}
 			}
-			r.Custom[name] = amounts[firstCustom+i]
+			r.Custom[name] = amounts[sched.FirstCustom+i]
 		}
 	}
 	return r
@@ -102,7 +100,7 @@ func (c *Cluster) checkSize(given yarn.Resources, asked, limit *sched.Resources)
 // checkQueueHasSome refuses a master that needs a resource of which its Fair queue may have none.
 func (c *Cluster) checkQueueHasSome(queue *sched.Queue, size sched.Resources) error {
 	for kind, most := range queue.Spec.Quotas.Max {
-		if c.config.Sched.Style == sched.Fair && size[kind] > 0 && most.Unit != sched.Unset && most.Value == 0 && queue.Spec.Quotas.Min[kind].Value == 0 {
+		if c.isFair() && size[kind] > 0 && most.Unit != sched.Unset && most.Value == 0 && queue.Spec.Quotas.Min[kind].Value == 0 {
 			return yarn.Errorf(yarn.ErrRefused, "Cannot submit to queue %s because it has zero amount of resource for a requested resource: the master needs %v, and %s allows no %s",
 				queue.Path, c.toYarn(size), c.config.Key(sched.QueueMax, queue, "", ""), c.resourceName(kind))
 		}

@@ -97,8 +97,9 @@ func (c *Cluster) explainWait(now time.Time, a *app, w sched.Wait) string {
 }
 
 func (c *Cluster) explain(now time.Time, a *app, w sched.Wait, b sched.Block) string {
-	path, used, limit := cmp.Or(b.Queue, a.sched.Queue()).Path, c.toYarn(b.Used), c.toYarn(b.Limit)
-	key := c.config.Key(b.Cause, cmp.Or(b.Queue, a.sched.Queue()), w.Partition.Label, a.user)
+	queue := cmp.Or(b.Queue, a.sched.Queue())
+	path, used, limit := queue.Path, c.toYarn(b.Used), c.toYarn(b.Limit)
+	key := c.config.Key(b.Cause, queue, w.Partition.Label, a.user)
 	switch b.Cause {
 	case sched.NoNodes:
 		return c.whyNoNodes(w.Partition.Label)

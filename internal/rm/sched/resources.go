@@ -2,10 +2,12 @@ package sched
 
 import "math"
 
-// Indexes into Resources. Custom resources follow.
+// Indexes into Resources.
 const (
 	Memory = iota
 	VCores
+	// FirstCustom is where custom resources begin.
+	FirstCustom
 	// Kinds is how many kinds of resource a cluster can have.
 	Kinds = 8
 )
