@@ -175,6 +175,8 @@ func (p *poller) serve(epoll int, aroundBatch func(answer func())) {
 	events := make([]syscall.EpollEvent, maxBatch)
 	buffer := make([]byte, largeFrame)
 	scratch := new(call)
+	timer := newRestTimer()
+	defer timer.close()
 
 	var ready []syscall.EpollEvent
 	connections := 1
@@ -196,7 +198,7 @@ func (p *poller) serve(epoll int, aroundBatch func(answer func())) {
 		rest := period - time.Since(began)
 		moreAreWaiting := len(ready) == maxBatch
 		if !moreAreWaiting && rest > shortestRest {
-			time.Sleep(rest)
+			timer.sleep(rest)
 		}
 	}
 }

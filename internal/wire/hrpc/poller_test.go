@@ -179,3 +179,16 @@ func TestACallThatWouldBlockLeavesTheBatch(t *testing.T) {
 	close(answered)
 	slowCall.Wait()
 }
+
+func TestARestLastsAsLongAsAsked(t *testing.T) {
+	const rest = 3 * time.Millisecond
+	for _, timer := range []*restTimer{newRestTimer(), {}} {
+		began := time.Now()
+		timer.sleep(rest)
+		timer.sleep(rest)
+		if took := time.Since(began); took < 2*rest {
+			t.Errorf("two rests of %v took %v", rest, took)
+		}
+		timer.close()
+	}
+}

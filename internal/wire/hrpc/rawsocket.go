@@ -2,7 +2,6 @@ package hrpc
 
 import (
 	"io"
-	"net"
 	"os"
 	"syscall"
 	"unsafe"
@@ -30,7 +29,7 @@ type transfer struct {
 }
 
 // withRawCalls returns a rawSocket for conn, or conn itself if it has no descriptor.
-func withRawCalls(conn net.Conn) io.ReadWriter {
+func withRawCalls(conn io.ReadWriter) io.ReadWriter {
 	socket, hasDescriptor := conn.(syscall.Conn)
 	if !hasDescriptor {
 		return conn
