@@ -66,10 +66,6 @@ func defaultCapacity() contender {
 	return contender{label: "Capacity, defaults", product: stockHadoop()}
 }
 
-func defaultFair() contender {
-	return contender{label: "Fair, defaults", product: stockHadoop(), keys: Keys{RM + "scheduler.class": FairScheduler}}
-}
-
 func tunedFair(heap string) contender {
 	return contender{label: "Fair, tuned", product: tunedHadoop(heap), keys: Keys{
 		RM + "scheduler.class":                   FairScheduler,

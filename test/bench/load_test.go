@@ -32,16 +32,45 @@ func (c contender) warmUpFlag() string {
 	return " --warm-up 60s"
 }
 
-func BenchmarkBesideChurn(b *testing.B) {
+// churnRuns has a contender's figures from each of its runs under churn.
+type churnRuns struct {
+	contender
+	perCPUSecond, peakMiB []float64
+}
+
+func (r *churnRuns) runOnce(b *testing.B) {
 	const microsPerSecond = 1e6
+	report := r.measure(b, nil, "--nodes 2000 --masters 200 --containers 200"+r.warmUpFlag())
+	r.perCPUSecond = append(r.perCPUSecond, microsPerSecond/report.Manager.CPUMicrosEach)
+	r.peakMiB = append(r.peakMiB, report.Manager.PeakMemoryMiB)
+}
+
+// BenchmarkBesideChurn gives the median of three rounds. Of Hadoop's schedulers only the better one has all three.
+func BenchmarkBesideChurn(b *testing.B) {
+	const heap = "6g"
+	recording := &churnRuns{contender: spindleContender()}
+	plain := &churnRuns{contender: spindleContender()}
+	plain.label += ", no history"
+	plain.keys = Keys{"spindle.history.enabled": "false"}
+	fair := &churnRuns{contender: tunedFair(heap)}
+	capacity := &churnRuns{contender: tunedCapacity(heap)}
+	all := []*churnRuns{recording, plain, fair, capacity}
+	for _, runs := range all {
+		runs.runOnce(b)
+	}
+	best := fair
+	if capacity.perCPUSecond[0] > fair.perCPUSecond[0] {
+		best = capacity
+	}
+	for _, runs := range slices.Repeat([]*churnRuns{recording, plain, best}, 2) {
+		runs.runOnce(b)
+	}
+
 	rate := &panel{title: "Containers for each CPU second of the resource manager"}
 	memory := &panel{title: "Its peak memory, MiB"}
-	for _, c := range []contender{
-		spindleContender(), tunedFair("2g"), tunedCapacity("2g"), defaultFair(), defaultCapacity(),
-	} {
-		report := c.measure(b, nil, "--nodes 2000 --masters 200 --containers 200"+c.warmUpFlag())
-		rate.add(c.label, microsPerSecond/report.Manager.CPUMicrosEach)
-		memory.add(c.label, report.Manager.PeakMemoryMiB)
+	for _, runs := range all {
+		rate.add(runs.label, percentile(runs.perCPUSecond, 50))
+		memory.add(runs.label, percentile(runs.peakMiB, 50))
 	}
 	publish(b, "churn", rate, memory)
 }
