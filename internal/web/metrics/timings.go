@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,14 +25,23 @@ const (
 type Timings struct {
 	// histograms is indexed by stopwatch.Timed.
 	histograms []*prometheus.HistogramVec
-	counters   []prometheus.Collector
+	// latest is indexed in the same way. Finding a series by its label costs more than adding to it, and most
+	// durations go where the last one went.
+	latest   []atomic.Pointer[series]
+	counters []prometheus.Collector
+}
+
+// series is the part of a histogram that has one value of its label.
+type series struct {
+	detail string
+	prometheus.Observer
 }
 
 // NewTimings has no durations yet.
 func NewTimings() *Timings {
 	// Prometheus does not show a label that is always empty, so this one is for the histograms that need none.
 	const unused = "detail"
-	return &Timings{histograms: []*prometheus.HistogramVec{
+	histograms := []*prometheus.HistogramVec{
 		stopwatch.Call: newHistogram("rpc", "method", 16*time.Microsecond,
 			"Time to answer a call."),
 		stopwatch.LockHold: newHistogram("scheduler_turn", unused, time.Microsecond,
@@ -48,7 +58,8 @@ func NewTimings() *Timings {
 			"Time until a container has a file that it needs."),
 		stopwatch.Start: newHistogram("container_preparation", unused, time.Millisecond,
 			"Time from a container's arrival until it is ready to run."),
-	}}
+	}
+	return &Timings{histograms: histograms, latest: make([]atomic.Pointer[series], len(histograms))}
 }
 
 func newHistogram(name, label string, firstBucket time.Duration, help string) *prometheus.HistogramVec {
@@ -71,7 +82,12 @@ func (t *Timings) Gauge(name, help string, read func() int64) {
 
 // Take is a stopwatch.Stopwatch.
 func (t *Timings) Take(what stopwatch.Timed, detail string, took time.Duration) {
-	t.histograms[what].WithLabelValues(detail).Observe(took.Seconds())
+	latest := t.latest[what].Load()
+	if latest == nil || latest.detail != detail {
+		latest = &series{detail: detail, Observer: t.histograms[what].WithLabelValues(detail)}
+		t.latest[what].Store(latest)
+	}
+	latest.Observe(took.Seconds())
 }
 
 // rate gives the two attributes of Hadoop's MutableRate: a count, and a mean in milliseconds. Unlike Hadoop's, the
