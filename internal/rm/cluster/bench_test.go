@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/rm/cluster"
 	"github.com/spindle-yarn/spindle/internal/wire/amrm"
@@ -22,6 +24,14 @@ type workload struct {
 	hard bool
 }
 
+func workloads() []workload {
+	return []workload{
+		{name: "large", nodes: 50_000, apps: 10_000, shapes: 8, users: 100},
+		{name: "tenth", nodes: 5_000, apps: 1_000, shapes: 8, users: 100},
+		{name: "hard", nodes: 50_000, apps: 10_000, shapes: 500, users: 1000, hard: true},
+	}
+}
+
 const (
 	nodesPerRack = 40
 	// Each node ends so many containers in each heartbeat, and each ApplicationMaster always asks for so many.
@@ -33,21 +43,48 @@ const (
 // In each virtual second every node sends a heartbeat, listing its containers, of which two have ended, and every
 // ApplicationMaster calls allocate, restating its asks. At 50,000 nodes that is 100,000 containers a second.
 func BenchmarkChurn(b *testing.B) {
-	for _, w := range []workload{
-		{name: "large", nodes: 50_000, apps: 10_000, shapes: 8, users: 100},
-		{name: "tenth", nodes: 5_000, apps: 1_000, shapes: 8, users: 100},
-		{name: "hard", nodes: 50_000, apps: 10_000, shapes: 500, users: 1000, hard: true},
-	} {
+	for _, w := range workloads() {
 		b.Run(w.name, func(b *testing.B) {
 			l := newLoad(b, w)
+			l.registerNodes()
+			l.warmUp()
+			began := processTime(b)
 			for b.Loop() {
 				l.step()
 			}
+			b.ReportMetric(float64(l.allocated)/(processTime(b)-began).Seconds(), "containers/cpu-s")
 			b.ReportMetric(float64(l.allocated)/b.Elapsed().Seconds(), "containers/s")
-			root, _ := l.c.Reports.Queue(l.now, clientrm.QueueQuery{Name: "root"})
-			b.ReportMetric(100*float64(root.UsedCapacity), "%full")
+			b.ReportMetric(l.percentFull(), "%full")
 		})
 	}
+}
+
+// BenchmarkFill times the start of BenchmarkChurn's cluster. The applications ask, and then the nodes register and are
+// filled at once: that is fill-cpu-s, after which %full is taken. with-warm-up-cpu-s adds four virtual seconds of churn.
+func BenchmarkFill(b *testing.B) {
+	for _, w := range workloads() {
+		b.Run(w.name, func(b *testing.B) {
+			var filling, all time.Duration
+			for b.Loop() {
+				began := processTime(b)
+				l := newLoad(b, w)
+				l.registerNodes()
+				filling += processTime(b) - began
+				b.ReportMetric(l.percentFull(), "%full")
+				l.warmUp()
+				all += processTime(b) - began
+			}
+			b.ReportMetric(filling.Seconds()/float64(b.N), "fill-cpu-s")
+			b.ReportMetric(all.Seconds()/float64(b.N), "with-warm-up-cpu-s")
+		})
+	}
+}
+
+// processTime is the processor's time for the whole process, so it includes the garbage collector's.
+func processTime(b *testing.B) time.Duration {
+	var used unix.Timespec
+	must(b, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used))
+	return time.Duration(used.Nano())
 }
 
 type load struct {
@@ -98,14 +135,18 @@ func benchKeys() map[string]string {
 	return keys
 }
 
-// newLoad returns a cluster that has run for four virtual seconds, and is full.
+// newLoad returns a cluster that has no nodes, and whose applications have all asked.
 func newLoad(b *testing.B, w workload) *load {
 	l := &load{workload: w, b: b, random: rand.New(rand.NewPCG(1, 2)), now: start()}
 	l.c = cluster.New(l.now, loadConfig(b, benchKeys(), ""))
 	for i := range w.apps {
 		l.addApp(i)
 	}
-	for i := range w.nodes {
+	return l
+}
+
+func (l *load) registerNodes() {
+	for i := range l.nodes {
 		id := yarn.NodeID{Host: fmt.Sprint("h", i), Port: int32(i + 1)}
 		l.beats = append(l.beats, tracker.HeartbeatRequest{ID: id, Health: healthy()})
 		capacity := yarn.Resources{MemoryMB: 32 * gibInMB, VCores: 24}
@@ -113,11 +154,19 @@ func newLoad(b *testing.B, w workload) *load {
 		l.c.RegisterNode(l.now, request, cluster.Location{Rack: fmt.Sprint("/r", i/nodesPerRack)})
 		l.c.Drain()
 	}
-	for range 4 * w.nodes {
+}
+
+// warmUp runs for four virtual seconds.
+func (l *load) warmUp() {
+	for range 4 * l.nodes {
 		l.step()
 	}
 	l.allocated = 0
-	return l
+}
+
+func (l *load) percentFull() float64 {
+	root, _ := l.c.Reports.Queue(l.now, clientrm.QueueQuery{Name: "root"})
+	return 100 * float64(root.UsedCapacity)
 }
 
 func (l *load) addApp(i int) {
