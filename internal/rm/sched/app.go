@@ -7,43 +7,47 @@ import (
 // App is the scheduler's view of an application: its asks, and the total that it holds. It stands for Hadoop's
 // SchedulerApplication, SchedulerApplicationAttempt and AppSchedulingInfo, and lasts through all attempts.
 type App struct {
-	// Owner is the caller's own record of the application.
-	Owner any
+	// What each grant and release reads comes first, so that it takes few reads of memory.
 
+	// Owner is the caller's own record of the application.
+	Owner    any
 	seq      uint64
-	user     string
 	priority int32
-	queue    *Queue
-	// inQueue is the application's element in its queue's list.
-	inQueue *list.Element
-	// index is its place in the scheduler's list.
-	index int
-	// admitted is false while a limit on running applications holds it back, and waiting is then its place in line.
+	// admitted is false while a limit on running applications holds it back.
 	admitted bool
-	waiting  ranked[*App]
 	// suspended is set while the caller wants no more grants for it.
 	suspended bool
 	// mayBorrow says that its containers may be placed in lent room.
 	mayBorrow bool
+	// constraints is nil unless it uses allocation tags or placement constraints.
+	constraints *appConstraints
+	// blacklist is nil until it names something.
+	blacklist map[*location]struct{}
 	// ledgers has one for each partition in which the application has ever held or wanted anything.
 	ledgers []*appLedger
+	gang    gang
+
+	user  string
+	queue *Queue
+	// inQueue is the application's element in its queue's list.
+	inQueue *list.Element
+	// index is its place in the scheduler's list.
+	index int
+	// waiting is its place in line while it is not admitted.
+	waiting ranked[*App]
 
 	asks map[RequestKey]*pendingAsk
 	// askList has the same asks, in no particular order, and unsynced goes through it.
-	askList   []*pendingAsk
-	unsynced  sweep
-	blacklist map[*location]struct{}
+	askList  []*pendingAsk
+	unsynced sweep
 	// amFailedOn holds the hosts on which its ApplicationMaster has failed.
 	amFailedOn map[string]struct{}
 	// entries counts the asks and the locations that they name.
 	entries int
-	gang    gang
 	// masters are the grants of its ApplicationMasters, of which there is seldom more than one.
 	masters []*Grant
 	// victims are its grants that are marked for preemption.
 	victims []*Grant
-	// constraints is nil unless it uses allocation tags or placement constraints.
-	constraints *appConstraints
 }
 
 // EndedIn returns a stand-in for an application that has been removed. It remembers only the queue.
@@ -124,7 +128,6 @@ func (s *Scheduler) newApp(owner any, user string, queue *Queue, priority int32)
 		user:       user,
 		priority:   priority,
 		asks:       map[RequestKey]*pendingAsk{},
-		blacklist:  map[*location]struct{}{},
 		amFailedOn: map[string]struct{}{},
 	}
 	s.apps = append(s.apps, app)
@@ -236,6 +239,9 @@ func (s *Scheduler) Blacklist(app *App, additions, removals []string) {
 	}
 	s.returnHeldGrants(app)
 	s.policy.spend(Effort(len(additions)+len(removals)) * Change / 4)
+	if app.blacklist == nil {
+		app.blacklist = map[*location]struct{}{}
+	}
 	for _, name := range additions {
 		if !app.blacklists(s.nodes.locations[name]) {
 			added := s.nodes.holdLocation(name)

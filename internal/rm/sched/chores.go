@@ -133,7 +133,7 @@ func (s *Scheduler) dropAllAsks(app *App) {
 func (s *Scheduler) clearBlacklist(app *App) {
 	if len(app.blacklist) > fewEntries {
 		s.chores.blacklists = append(s.chores.blacklists, app.blacklist)
-		app.blacklist = map[*location]struct{}{}
+		app.blacklist = nil
 		return
 	}
 	for l := range app.blacklist {

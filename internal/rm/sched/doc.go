@@ -37,10 +37,10 @@
 // Each queue, application and user has a ledger in each partition that it uses. The ledger holds its usage there (used,
 // pending and used by ApplicationMasters, as in Hadoop's ResourceUsage) and its limits there.
 //
-// Ledgers also keep the order of service. A parent queue's ledger has its children in a rankTree, neediest first; a
-// leaf queue's has its applications; an application's has its asks. Every member of such a tree knows the shapes
-// that are wanted in its subtree, and a queue leaves out the shapes that would take it past its maximum. So a
-// placement never sorts or scans:
+// Ledgers also keep the order of service. A parent queue's ledger has its children in a rankTree, which finds the
+// neediest; a leaf queue's has its applications; an application's has its asks. Every such tree knows the shapes that
+// its members want, and a queue leaves out the shapes that would take it past its maximum. So a placement never sorts,
+// and looks at a few dozen members of a tree however many it has:
 //
 //	shapes that fit some node          (the top row of the node index)
 //	  -> the neediest child queue that wants one of them, level by level

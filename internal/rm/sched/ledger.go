@@ -4,17 +4,25 @@ import "time"
 
 // usage is what an application or a user holds and wants in one partition. It stands for Hadoop's ResourceUsage.
 type usage struct {
-	used, pending Resources
-	// amUsed is the part of used that ApplicationMasters hold.
-	amUsed            Resources
 	pendingContainers int64
+	used, pending     Resources
+	// amUsed is the part of used that ApplicationMasters hold.
+	amUsed Resources
 }
 
-func (u *usage) add(other *usage, times int64) {
-	u.used.add(&other.used, times)
-	u.pending.add(&other.pending, times)
-	u.amUsed.add(&other.amUsed, times)
-	u.pendingContainers += other.pendingContainers * times
+// add leaves alone the totals that do not change. Most changes touch only one, and this runs for every container at
+// every level.
+func (u *usage) add(change *usage, times int64) {
+	if !change.used.isZero() {
+		u.used.add(&change.used, times)
+	}
+	if change.pendingContainers != 0 {
+		u.pendingContainers += change.pendingContainers * times
+		u.pending.add(&change.pending, times)
+	}
+	if change.amUsed[Memory] != 0 {
+		u.amUsed.add(&change.amUsed, times)
+	}
 }
 
 // queueLedger is a queue's usage, limits and order of service in one partition.
@@ -34,9 +42,12 @@ type queueLedger struct {
 	shapes    *shapeTable
 	// version is the partition's when the limits below were worked out.
 	version uint64
+	// promise is the queue's, in the default partition. kept is nil unless promises keep room in or below the queue.
+	promise *promise
+	kept    *keptRoom
 
-	// used, pending and amUsed are the sums over all applications in and below the queue.
-	used, pending, amUsed Resources
+	// usage is the sum over all applications in and below the queue.
+	usage
 	// guarantee and limit are the effective minimum and maximum, which are worked out from quotas.
 	guarantee, limit Resources
 	// capped says that limit can be reached before the parent's is. Otherwise it need not be tested.
@@ -56,10 +67,6 @@ type queueLedger struct {
 	listedAtAMLimit bool
 	// belowMinShareSince is when preemption first saw the queue below its minimum. It is zero if it is not.
 	belowMinShareSince time.Time
-
-	// promise is the queue's, in the default partition. kept is nil unless promises keep room in or below the queue.
-	promise *promise
-	kept    *keptRoom
 }
 
 // appLedger is an application's usage and order of service in one partition.
@@ -173,20 +180,8 @@ func (a *appLedger) bookAbove(change *usage, times int64) {
 	if a.queue.promise != nil {
 		a.queue.promise.markStale()
 	}
-	// Most changes touch only one of the three totals, and this runs for every container at every level.
-	changesUsed := change.used != Resources{}
-	changesPending := change.pendingContainers != 0
-	changesAMUsed := change.amUsed[Memory] != 0
 	for q := a.queue; q != nil; q = q.parent {
-		if changesUsed {
-			q.used.add(&change.used, times)
-		}
-		if changesPending {
-			q.pending.add(&change.pending, times)
-		}
-		if changesAMUsed {
-			q.amUsed.add(&change.amUsed, times)
-		}
+		q.add(change, times)
 	}
 }
 

@@ -8,24 +8,28 @@ const fewNodes = 100
 // Node is the scheduler's view of a NodeManager: its room, and what has been granted there. It stands for Hadoop's
 // SchedulerNode.
 type Node struct {
+	// What each grant and release reads comes first, so that it takes few reads of memory.
+
 	// Owner is the caller's own record of the node.
 	Owner any
-
 	// partition is nil once the node has been removed.
 	partition *Partition
 	// slot is the node's place in its partition's list and index.
-	slot       int
-	host, rack *location
-	// hostIndex and rackIndex are its places in the lists of those two.
-	hostIndex, rackIndex int
-	// free is negative where the node holds more than its capacity, as it may after shrinking.
-	free, capacity Resources
-	paused         bool
+	slot int
 	// grants are in the order in which they were made.
 	grants []*Grant
-
+	// loans is nil until the node lends.
+	loans *nodeLoans
 	// reservations keep the node's room for their asks.
 	reservations []*reservation
+	paused       bool
+	host, rack   *location
+	// free is negative where the node holds more than its capacity, as it may after shrinking.
+	free, capacity Resources
+
+	// hostIndex and rackIndex are its places in the lists of its host and its rack.
+	hostIndex, rackIndex int
+
 	// victims are the grants that will be preempted to make that room. Only a reserved node has any.
 	victims []*Grant
 	// listedAsReserved says that it is in reservations.reserved.
@@ -36,8 +40,6 @@ type Node struct {
 	amUsed Resources
 	// attributes are what placement constraints can ask of the node.
 	attributes map[string]string
-	// loans is nil until the node lends.
-	loans *nodeLoans
 }
 
 // Used returns what has been granted on the node, apart from what it has lent.

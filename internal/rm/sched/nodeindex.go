@@ -41,7 +41,7 @@ func (x *nodeIndex) anywhere() bitset {
 // rows, so that adding nodes one by one takes linear time.
 func (x *nodeIndex) grow(slot, words int) {
 	x.slots = max(x.slots, slot+1)
-	if x.levels != nil && x.slots <= x.rows(0) && words <= x.words {
+	if x.levels != nil && x.slots*x.words <= len(x.levels[0]) && words <= x.words {
 		return
 	}
 	old := *x
@@ -113,9 +113,10 @@ func (x *nodeIndex) next(id, from int) int {
 	if !x.anywhere().has(id) {
 		return -1
 	}
-	for level, i := 0, from; i < x.rows(level); {
+	word, bit := wordOf(id), bitOf(id)
+	for level, i := 0, from; i*x.words < len(x.levels[level]); {
 		switch {
-		case !x.row(level, i).has(id):
+		case x.levels[level][i*x.words+word]&bit == 0:
 			// Go to the next row. At the start of a group, climb, so that one test can skip the whole group.
 			i++
 			for i%fanOut == 0 && level < len(x.levels)-1 {

@@ -29,145 +29,138 @@ func (r *rank) compare(other *rank) int {
 	return 1
 }
 
-// inlineWords is the length of a bitset that a member can hold without an allocation. It covers 512 shapes.
-const inlineWords = 8
+// maxListed is how many members a rankTree keeps in its list. To read so many that lie side by side is quicker than to
+// follow a few pointers to members that are not in the processor's cache.
+const maxListed = 32
 
 // member is a queue's, an application's or an ask's place in its parent's tree.
 type member[T any] struct {
 	owner T
+	// inTree says that it is in the tree's list or its treap. If it is listed, index is its place in the list.
+	inTree, listed bool
+	index          int32
 	// rank and wants change only through rankTree.update.
 	rank rank
 	// wants holds the shapes that the owner could be given now.
 	wants bitset
-	// wantedBelow is the union of wants over this member and its subtrees.
+	// words backs wants and wantedBelow while there are few shapes, which keeps them next to the member in memory.
+	words [2]uint64
+
+	// In the treap, wantedBelow is the union of wants over this member and its subtrees.
 	wantedBelow bitset
 	left, right *member[T]
-	inTree      bool
-	// words backs the two sets while they are small, which keeps them next to the member in memory.
-	words [2 * inlineWords]uint64
 }
 
-// heapPriority keeps the treap balanced. It is a hash (after SplitMix64) and not a random number, so that the same
-// calls always build the same tree.
-func (m *member[T]) heapPriority() uint64 {
-	h := m.rank.seq * 0x9e3779b97f4a7c15
-	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
-	return h ^ h>>27
+// listEntry repeats what a search needs of a member, so that it need not read those that it passes over.
+type listEntry[T any] struct {
+	rank rank
+	// firstWord is that of the member's wants.
+	firstWord uint64
+	member    *member[T]
 }
 
-// resummed works out wantedBelow again after a subtree has changed, and returns the member.
-func (m *member[T]) resummed() *member[T] {
-	m.wantedBelow = append(m.wantedBelow[:0], m.wants...)
-	if m.left != nil {
-		m.wantedBelow.addAll(m.left.wantedBelow)
+func (e *listEntry[T]) wantsAny(shapes bitset) bool {
+	if len(shapes) == 1 {
+		return e.firstWord&shapes[0] != 0
 	}
-	if m.right != nil {
-		m.wantedBelow.addAll(m.right.wantedBelow)
-	}
-	return m
+	return e.member.wants.meets(shapes)
 }
 
-// rankTree holds the members that want something, in order of rank. It is a treap: a search tree by rank, and a heap
-// by heapPriority. It does the job of Hadoop's ordering policies, without sorting for each container.
-type rankTree[T any] struct{ root *member[T] }
-
-// wanted is the union of the shapes that the members want.
-func (t *rankTree[T]) wanted() bitset {
-	if t.root == nil {
-		return nil
-	}
-	return t.root.wantedBelow
+// rankTree holds the members that want something, and finds the first of them by rank. It does the job of Hadoop's
+// ordering policies, without sorting for each container. Most trees are small, and have all their members in a list in
+// no order, where a new rank costs one write. Those that do not fit there are in a treap.
+type rankTree[T any] struct {
+	// union has the shapes that any member wants, and word backs it while there are few.
+	union bitset
+	word  [1]uint64
+	list  []listEntry[T]
+	treap *member[T]
 }
+
+// wanted is the union of the shapes that the members want. It is valid until the next update.
+func (t *rankTree[T]) wanted() bitset { return t.union }
 
 // first returns the lowest-ranked member that wants one of the shapes, or nil.
 func (t *rankTree[T]) first(shapes bitset) *member[T] {
-	for m := t.root; m != nil; {
-		switch {
-		case m.left != nil && m.left.wantedBelow.meets(shapes):
-			m = m.left
-		case m.wants.meets(shapes):
-			return m
-		default:
-			m = m.right
+	var best *listEntry[T]
+	for i := range t.list {
+		entry := &t.list[i]
+		if (best == nil || entry.rank.before(&best.rank)) && entry.wantsAny(shapes) {
+			best = entry
 		}
 	}
-	return nil
+	inTreap := treapFirst(t.treap, shapes)
+	if best == nil || inTreap != nil && inTreap.rank.before(&best.rank) {
+		return inTreap
+	}
+	return best.member
 }
 
 // update gives a member a new rank and a copy of wants. A member that wants nothing leaves the tree.
 func (t *rankTree[T]) update(m *member[T], rank rank, wants bitset) {
-	if m.inTree && rank == m.rank && slices.Equal(wants, m.wants) {
+	wasInTree := m.inTree
+	sameWants := wasInTree && slices.Equal(wants, m.wants)
+	if sameWants && m.listed {
+		m.rank = rank
+		t.list[m.index].rank = rank
 		return
 	}
-	if m.inTree {
-		t.root = treapDelete(t.root, m)
+	if sameWants && rank == m.rank {
+		return
+	}
+	if wasInTree {
+		t.remove(m)
 	}
 	if m.wants == nil {
-		m.wants = m.words[:0:inlineWords]
-		m.wantedBelow = m.words[inlineWords:inlineWords]
+		m.wants = m.words[:0:1]
+		m.wantedBelow = m.words[1:1]
 	}
 	m.rank = rank
 	m.wants.set(wants)
-	m.left, m.right = nil, nil
-	m.inTree = !wants.empty()
-	if m.inTree {
-		t.root = treapInsert(t.root, m)
+	if !wants.empty() {
+		t.add(m)
+	}
+	if wasInTree && !sameWants {
+		t.resum()
 	}
 }
 
-// treapInsert adds m to the subtree under top, and returns the new top.
-func treapInsert[T any](top, m *member[T]) *member[T] {
-	if top == nil || m.heapPriority() > top.heapPriority() {
-		m.left, m.right = treapSplit(top, &m.rank)
-		return m.resummed()
-	}
-	if m.rank.before(&top.rank) {
-		top.left = treapInsert(top.left, m)
+func (t *rankTree[T]) add(m *member[T]) {
+	m.inTree = true
+	m.listed = len(t.list) < maxListed
+	if m.listed {
+		m.index = int32(len(t.list))
+		t.list = append(t.list, listEntry[T]{rank: m.rank, firstWord: m.wants[0], member: m})
 	} else {
-		top.right = treapInsert(top.right, m)
+		t.treap = treapInsert(t.treap, m)
 	}
-	top.wantedBelow.addAll(m.wants)
-	return top
+	if t.union == nil {
+		t.union = t.word[:0]
+	}
+	t.union.addAll(m.wants)
 }
 
-// treapDelete takes m out of the subtree under top, and returns the new top.
-func treapDelete[T any](top, m *member[T]) *member[T] {
-	switch {
-	case top == m:
-		return treapJoin(m.left, m.right)
-	case m.rank.before(&top.rank):
-		top.left = treapDelete(top.left, m)
-	default:
-		top.right = treapDelete(top.right, m)
+// remove leaves the member's shapes in the union.
+func (t *rankTree[T]) remove(m *member[T]) {
+	m.inTree = false
+	if !m.listed {
+		t.treap = treapDelete(t.treap, m)
+		m.left, m.right = nil, nil
+		return
 	}
-	return top.resummed()
+	last := len(t.list) - 1
+	t.list[m.index] = t.list[last]
+	t.list[m.index].member.index = m.index
+	t.list = slices.Delete(t.list, last, last+1)
 }
 
-// treapSplit divides a subtree into the members that rank before at, and the others.
-func treapSplit[T any](top *member[T], at *rank) (lower, higher *member[T]) {
-	if top == nil {
-		return nil, nil
+// resum works out the union again.
+func (t *rankTree[T]) resum() {
+	t.union = t.union[:0]
+	if t.treap != nil {
+		t.union.addAll(t.treap.wantedBelow)
 	}
-	if top.rank.before(at) {
-		top.right, higher = treapSplit(top.right, at)
-		return top.resummed(), higher
-	}
-	lower, top.left = treapSplit(top.left, at)
-	return lower, top.resummed()
-}
-
-// treapJoin merges two subtrees. Every member of lower must rank before every member of higher.
-func treapJoin[T any](lower, higher *member[T]) *member[T] {
-	switch {
-	case lower == nil:
-		return higher
-	case higher == nil:
-		return lower
-	case lower.heapPriority() > higher.heapPriority():
-		lower.right = treapJoin(lower.right, higher)
-		return lower.resummed()
-	default:
-		higher.left = treapJoin(lower, higher.left)
-		return higher.resummed()
+	for i := range t.list {
+		t.union.addAll(t.list[i].member.wants)
 	}
 }

@@ -45,6 +45,9 @@ func (r *Resources) add(other *Resources, times int64) {
 	}
 }
 
+// isZero reports whether there is none of any kind. Nearly every size has memory, which settles that at once.
+func (r *Resources) isZero() bool { return r[Memory] == 0 && *r == Resources{} }
+
 // Min takes the smaller amount of each kind.
 func (r Resources) Min(other Resources) Resources {
 	for i := range r {

@@ -31,13 +31,13 @@ type usersManager struct {
 type userLedger struct {
 	name   string
 	weight float64
-	usage
-	apps []*appLedger
 	// tree, if set, holds the applications in place of the queue's. A user who has very many gets one, so that they can
 	// all be left out and let in again at no cost.
 	tree *rankTree[*appLedger]
 	// blocked says that the user is past the user limit, so that these applications are not served.
-	blocked      bool
+	blocked bool
+	usage
+	apps         []*appLedger
 	blockedEntry ranked[*userLedger]
 }
 
@@ -78,6 +78,12 @@ func (m *usersManager) removeApp(app *appLedger) {
 }
 
 func (m *usersManager) book(user *userLedger, change *usage, times int64) {
+	staysActive := user.pendingContainers > 0 && user.pendingContainers+change.pendingContainers*times > 0
+	if staysActive {
+		user.add(change, times)
+		m.activeUsed.add(&change.used, times)
+		return
+	}
 	m.countIfActive(user, -1)
 	user.add(change, times)
 	m.countIfActive(user, 1)
