@@ -15,6 +15,23 @@ import (
 // ACCEPTED again when a new attempt starts. It ends FINISHED, FAILED or KILLED. There are no saving states: see
 // stateSaver.shownState.
 type app struct {
+	// What each container's allocation and end touch comes first, so that it takes few reads of memory.
+
+	// current is its latest attempt.
+	current *attempt
+	sched   *sched.App
+	pull    imagePull
+	nodes   appNodes
+	// The containers of attempts up to abandonedUpTo are abandoned, and abandonedSets counts the sets that are left.
+	abandonedUpTo, abandonedSets int32
+	// registrations counts those of its ApplicationMasters. Each begins with no NMTokens.
+	registrations int32
+	// completed waits for the next allocate. unconfirmed went out in the last one, which may not have arrived.
+	completed, unconfirmed completions
+	usage                  appUsage
+	containers             containerSet
+	stats                  containerStats
+
 	id   yarn.AppID
 	user string
 	// spec is the ApplicationSubmissionContext, with its defaults filled in. The ContainerLaunchContext in it is
@@ -27,11 +44,9 @@ type app struct {
 	// masterAsks are the ResourceRequests that each attempt makes for its ApplicationMaster.
 	masterAsks  []sched.Ask
 	masterLabel string
-	pull        imagePull
 	// gang is how many of an attempt's first containers come together.
 	gang      int
 	gangState gangState
-	sched     *sched.App
 	// entry is its place in appTable.submitted.
 	entry *list.Element
 
@@ -52,27 +67,16 @@ type app struct {
 
 	// attempts ends with current.
 	attempts []*attempt
-	current  *attempt
 	// failures are the ends of the attempts that count against its maximum.
 	failures []time.Time
 
-	containers containerSet
-	held       heldContainers
-	nodes      appNodes
-	// The containers of attempts up to abandonedUpTo are abandoned, and abandonedSets counts the sets that are left.
-	abandonedUpTo, abandonedSets int32
-	// registrations counts those of its ApplicationMasters. Each begins with no NMTokens.
-	registrations int32
-	// completed waits for the next allocate. unconfirmed went out in the last one, which may not have arrived.
-	completed, unconfirmed completions
+	held heldContainers
 	// updated waits for the next allocate.
 	updated []updatedContainer
 	// inheritedLate are containers of earlier attempts that were recovered after the ApplicationMaster had registered.
 	inheritedLate []*container
 
 	logs    logAggregation
-	stats   containerStats
-	usage   appUsage
 	cost    appCost
 	loans   appLoans
 	history appHistory

@@ -23,6 +23,11 @@ type attempt struct {
 	id    yarn.AttemptID
 	app   *app
 	state yarn.AttemptState
+	// lastContainer is the number of the container that it was last allocated.
+	lastContainer int64
+	// unacquired are its containers that are ALLOCATED, and wait for the next allocate.
+	unacquired containerSet
+
 	// master is the ApplicationMaster's container as it was allocated. It outlives that container, and is never
 	// altered, since events and records share it.
 	master *yarn.Container
@@ -36,12 +41,10 @@ type attempt struct {
 	clientSecret []byte
 	// heldBefore and preemptedBefore are the application's totals at the attempt's start.
 	heldBefore, preemptedBefore resourceMillis
-	// lastContainer is the number of the container that it was last allocated.
-	lastContainer     int64
-	registration      amrm.RegisterRequest
-	progress          float32
-	diagnostics       string
-	started, finished time.Time
+	registration                amrm.RegisterRequest
+	progress                    float32
+	diagnostics                 string
+	started, finished           time.Time
 	// launched is zero unless this run has launched its ApplicationMaster.
 	launched time.Time
 	// endedAt is the save of its end. Until that is durable, reports show it in the state endedFrom.
@@ -50,8 +53,6 @@ type attempt struct {
 	// liveness is its entry in Cluster.masterLiveness.
 	liveness deadline[*attempt]
 
-	// unacquired are its containers that are ALLOCATED, and wait for the next allocate.
-	unacquired    containerSet
 	opportunistic opportunisticAsks
 	scheduling    schedulingRequests
 	// unreachedNodes are those that were chosen for its ApplicationMaster, and did not take it.

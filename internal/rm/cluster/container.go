@@ -30,6 +30,8 @@ type container struct {
 	acquired, ended, recovered bool
 	// costCounted says that its application's sum has it.
 	costCounted bool
+	// position is its index in the containerSet that last put it somewhere.
+	position int32
 	// residentMB is what its node last saw it use, and peakMB the most.
 	residentMB, peakMB int32
 	// usedMBMillis and cpuMillis are what its node has added up since it started.
@@ -104,9 +106,9 @@ func (c *Cluster) allocated(now time.Time, grant *sched.Grant) {
 	if grant.Borrowed() {
 		ct.countLoan(ct.created, 1)
 	}
+	at.unacquired.add(ct)
 	a.containers.add(ct)
 	ct.node.containers.add(ct, event.ContainerAllocated)
-	at.unacquired.add(ct)
 	if at.unacquired.len() >= maxUnacquired {
 		c.sched.Suspend(a.sched, true)
 	}

@@ -96,7 +96,11 @@ func (s *containerSet) add(ct *container) {
 	}
 	if len(s.slots) == cap(s.slots) && 2*s.live <= len(s.slots) {
 		s.slots = slices.DeleteFunc(s.slots, func(gap slot) bool { return gap.ct == nil })
+		for i, moved := range s.slots {
+			moved.ct.position = int32(i)
+		}
 	}
+	ct.position = int32(len(s.slots))
 	s.newestKey = slotKey(&ct.id)
 	s.slots = append(s.slots, slot{s.newestKey, ct})
 	s.live++
@@ -112,7 +116,10 @@ func (s *containerSet) remove(ct *container) {
 		}
 		return
 	}
-	i, _ := s.index(slotKey(&ct.id))
+	i := int(ct.position)
+	if i >= len(s.slots) || s.slots[i].ct != ct {
+		i, _ = s.index(slotKey(&ct.id))
+	}
 	s.slots[i].ct = nil
 	s.live--
 	if s.live == 0 {

@@ -58,7 +58,7 @@ type heldSaver struct {
 
 // noteChange notes that an application's record is out of date.
 func (s *heldSaver) noteChange(a *app) {
-	if !a.held.queued && a.held.any && s.c.saves.enabled {
+	if s.c.saves.enabled && !a.held.queued && a.held.any {
 		a.held.queued = true
 		s.changed = append(s.changed, a)
 	}

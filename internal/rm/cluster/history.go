@@ -54,7 +54,7 @@ func (h *historian) init(c *Cluster) {
 
 // noteChange has an application's history saved soon.
 func (h *historian) noteChange(now time.Time, a *app) {
-	if a.history.changed || !h.c.saves.enabled {
+	if !h.c.saves.enabled || a.history.changed {
 		return
 	}
 	h.unschedule(a)

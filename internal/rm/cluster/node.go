@@ -112,8 +112,8 @@ func (n *node) mayForget(id yarn.ContainerID) {
 		return
 	}
 	if n.containersToRemove == nil {
-		// Room for a heartbeat's usual number saves growing the slice three times.
-		const usualNumber = 8
+		// Room for a heartbeat's usual number saves growing the slice twice.
+		const usualNumber = 4
 		n.containersToRemove = make([]yarn.ContainerID, 0, usualNumber)
 	}
 	n.containersToRemove = append(n.containersToRemove, id)

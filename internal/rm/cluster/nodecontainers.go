@@ -8,8 +8,9 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-// maxUnsorted is how many of a node's newest containers may wait to be sorted.
-const maxUnsorted = 16
+// maxUnsorted is how many of a node's newest containers may wait to be sorted. To go through so few is quicker than
+// to search or to sort them.
+const maxUnsorted = 32
 
 // nodeContainer is a node's record of a container. A heartbeat reads these, and touches a container only to end it.
 // The record outlives the container, until the ApplicationMaster has confirmed the end and the node is told to forget.
@@ -30,7 +31,7 @@ type nodeContainer struct {
 }
 
 // nodeContainers is sorted by id, but for the newest few. So an allocation writes to one place, and the sorting waits
-// for a heartbeat, which reads them all anyway.
+// for a heartbeat, which reads them all anyway. A short list is sorted only when its order is asked for.
 type nodeContainers struct {
 	list []nodeContainer
 	// sorted is the length of the part that is sorted.
@@ -85,6 +86,13 @@ func (all *nodeContainers) sort() {
 	}
 }
 
+// sortIfLong prepares for many calls of find.
+func (all *nodeContainers) sortIfLong() {
+	if len(all.list) > maxUnsorted {
+		all.sort()
+	}
+}
+
 // find returns a pointer that lasts until the list next changes, or nil.
 func (all *nodeContainers) find(id *yarn.ContainerID) *nodeContainer {
 	for i := len(all.list) - 1; i >= all.sorted; i-- {
@@ -127,7 +135,7 @@ func (all *nodeContainers) forget(ids []yarn.ContainerID) []yarn.ContainerID {
 	if len(ids) == 0 {
 		return ids
 	}
-	all.sort()
+	all.sortIfLong()
 	allowed := ids[:0]
 	for i := range ids {
 		entry := all.find(&ids[i])
@@ -138,9 +146,36 @@ func (all *nodeContainers) forget(ids []yarn.ContainerID) []yarn.ContainerID {
 		}
 		allowed = append(allowed, ids[i])
 	}
-	all.list = slices.DeleteFunc(all.list, func(entry nodeContainer) bool { return entry.forgotten })
-	all.sorted = len(all.list)
+	all.dropForgotten()
 	return allowed
+}
+
+func (all *nodeContainers) dropForgotten() {
+	kept, sorted := 0, 0
+	for i := range all.list {
+		if all.list[i].forgotten {
+			continue
+		}
+		if i < all.sorted {
+			sorted++
+		}
+		if kept < i {
+			all.list[kept] = all.list[i]
+		}
+		kept++
+	}
+	all.list = slices.Delete(all.list, kept, len(all.list))
+	all.sorted = sorted
+}
+
+// liveCount counts the containers that have not ended.
+func (all *nodeContainers) liveCount() (count int) {
+	for i := range all.list {
+		if all.list[i].ct != nil {
+			count++
+		}
+	}
+	return count
 }
 
 // live lists the containers that have not ended, in the order of their ids.
@@ -168,5 +203,8 @@ func (all *nodeContainers) takeOverdue(uptime time.Duration) (missing, unused []
 		}
 		entry.listed = false
 	}
+	byID := func(a, b *container) int { return compareIDs(&a.id, &b.id) }
+	slices.SortFunc(missing, byID)
+	slices.SortFunc(unused, byID)
 	return missing, unused
 }

@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/rm/attributes"
@@ -42,6 +43,9 @@ type nodeTracker struct {
 	// byChange holds every listed node, in the order of their last changes of state. lastChange numbers those changes.
 	byChange   list.List
 	lastChange uint64
+	// latestReports are on the last nodes in byChange, latest first. The replies to all ApplicationMasters share them,
+	// until a node changes its state or the next tick.
+	latestReports []yarn.NodeReport
 	// unusable holds the live nodes that cannot be placed on.
 	unusable list.List
 
@@ -115,6 +119,7 @@ func (t *nodeTracker) add(id yarn.NodeID, rack string) *node {
 
 // tick acts on the nodes' deadlines.
 func (t *nodeTracker) tick(now time.Time) {
+	t.latestReports = nil
 	for n := range withinBudget(t.c, t.untilOverdue.due(now)) {
 		t.markOverdue(now, n)
 	}
@@ -267,6 +272,7 @@ func (t *nodeTracker) setState(now time.Time, n *node, state yarn.NodeState) {
 
 // relist changes a node's state in the lists and the counts, and tells no one.
 func (t *nodeTracker) relist(n *node, state yarn.NodeState) {
+	t.latestReports = nil
 	if n.state != yarn.NodeNew {
 		t.count(n, -1)
 		t.byChange.Remove(n.changeEntry)
@@ -290,17 +296,24 @@ func (t *nodeTracker) count(n *node, change int32) {
 }
 
 // takeUpdates reports on the nodes whose state has changed since an ApplicationMaster last heard, latest first.
+// The caller must not change the reports.
 func (t *nodeTracker) takeUpdates(at *attempt) []yarn.NodeReport {
-	var updates []yarn.NodeReport
-	for e := t.byChange.Back(); e != nil && len(updates) < maxNodeUpdates; e = e.Prev() {
+	count := 0
+	for e := t.byChange.Back(); e != nil && count < maxNodeUpdates; e = e.Prev() {
 		n := e.Value.(*node)
 		if n.lastChange <= at.seenNodeChange {
 			break
 		}
-		updates = append(updates, t.c.Reports.nodeReport(n))
+		if count == len(t.latestReports) {
+			t.latestReports = append(t.latestReports, t.c.Reports.nodeReport(n))
+		}
+		count++
 	}
 	at.seenNodeChange = t.lastChange
-	return updates
+	if count == 0 {
+		return nil
+	}
+	return slices.Clip(t.latestReports[:count])
 }
 
 // setLoad keeps the sums over all nodes.

@@ -222,7 +222,7 @@ func (r Reports) NodeCounts() map[yarn.NodeState]int32 { return maps.Clone(r.c.n
 func (r Reports) nodeReport(n *node) yarn.NodeReport {
 	result := yarn.NodeReport{
 		ID: n.id, WebAddr: n.webAddr, Rack: n.rack, Label: r.c.labels.OfNode(n.id).Label, State: n.state,
-		Capacity: r.c.sizes.toYarn(n.capacity), Containers: int32(len(n.containers.live())),
+		Capacity: r.c.sizes.toYarn(n.capacity), Containers: int32(n.containers.liveCount()),
 		HealthReport: n.healthReport(), HealthChecked: n.health.Checked,
 	}
 	if n.sched != nil {

@@ -216,7 +216,7 @@ func (c *Cluster) UnregisterNode(now time.Time, id yarn.NodeID) {
 
 // reconcile brings the ResourceManager's view of a node's containers into line with all that the node lists.
 func (c *Cluster) reconcile(now time.Time, n *node, listed []tracker.NMContainerStatus) {
-	n.containers.sort()
+	n.containers.sortIfLong()
 	var unknown []*tracker.NMContainerStatus
 	for i := range listed {
 		status := &listed[i]

@@ -71,13 +71,14 @@ const (
 
 // containerStats is what is remembered of an application's containers, for people to look at.
 type containerStats struct {
-	allocated  int64
-	placements clientrm.Placements
-	preempted  clientrm.Preemptions
 	// spans is a ring of the containers that ended last. Once it is full, the search for a place begins at next.
 	spans []span
 	// pinned counts the spans that keep their places.
 	next, pinned int
+
+	allocated  int64
+	placements clientrm.Placements
+	preempted  clientrm.Preemptions
 
 	firstFailure firstFailure
 }
@@ -111,7 +112,7 @@ func (s *containerStats) rememberEnd(ct *container, uptime time.Duration, exitSt
 		s.spans = append(s.spans, last)
 		return
 	}
-	for s.spans[s.next].isPinned {
+	for s.pinned > 0 && s.spans[s.next].isPinned {
 		s.next = (s.next + 1) % keptSpans
 	}
 	s.spans[s.next] = last
