@@ -42,9 +42,6 @@ type Providers struct {
 // Secret is a value that is looked up when it is first needed. The zero value is the empty secret.
 type Secret struct{ find func() (string, error) }
 
-// Plain returns a secret that is known already.
-func Plain(value string) Secret { return Secret{find: func() (string, error) { return value, nil }} }
-
 // Value returns the empty string if the secret is set nowhere. It may read a remote file, until it has once succeeded.
 func (s Secret) Value() (string, error) {
 	if s.find == nil {

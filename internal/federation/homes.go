@@ -41,20 +41,6 @@ func (s *Store) AddHome(home fedstate.Home) (fedstate.Home, error) {
 	return fedstate.DecodeHome(data)
 }
 
-// MoveHome replaces an application's home, if that is still the cluster from. It returns the one that it then has.
-func (s *Store) MoveHome(from string, to fedstate.Home) (home fedstate.Home, err error) {
-	err = s.records.Update(s.homePath(to.App), func(old []byte) ([]byte, error) {
-		var err error
-		home, err = fedstate.DecodeHome(old)
-		if err == nil && home.Cluster != from {
-			return old, nil
-		}
-		home = to
-		return to.Encode(), nil
-	})
-	return home, err
-}
-
 // Home returns an application's home.
 func (s *Store) Home(app yarn.AppID) (fedstate.Home, error) {
 	folder, name := path.Split(s.homePath(app))

@@ -199,11 +199,6 @@ func (s *Store) AddReservationHome(id, cluster string) (string, error) {
 	return fedstate.DecodeClusterID(data)
 }
 
-// MoveReservationHome gives a reservation another home.
-func (s *Store) MoveReservationHome(id, cluster string) error {
-	return s.put(reservationsFolder, id, fedstate.EncodeClusterID(cluster))
-}
-
 // ReservationHome returns a reservation's cluster.
 func (s *Store) ReservationHome(id string) (string, error) {
 	return read(s, reservationsFolder, id, fedstate.DecodeClusterID)

@@ -78,13 +78,11 @@ func TestTheFirstHomeWins(t *testing.T) {
 		first := must(s.Home(app)).Cluster
 		equal(t, strings.Join(answers, ""), strings.Repeat(first, len(answers)))
 
-		equal(t, must(s.MoveHome(first, home(1, "west"))).Cluster, "west")
-		equal(t, must(s.MoveHome(first, home(1, "north"))).Cluster, "west")
 		must(s.AddHome(home(12345, "east")))
 		equal(t, must(s.Apps()), "[application_7_0001 application_7_12345]")
 
 		equal(t, errors.Is(s.DeleteHome(app, "east"), ErrNotFound), "true")
-		equal(t, s.DeleteHome(app, "west"), "<nil>")
+		equal(t, s.DeleteHome(app, first), "<nil>")
 		equal(t, errors.Is(s.DeleteHome(app, ""), ErrNotFound), "true")
 		equal(t, errors.Is(errorOf(s.Home(app)), ErrNotFound), "true")
 		equal(t, len(must(s.Homes())), "1")
@@ -117,8 +115,7 @@ func TestMembersPoliciesAndReservations(t *testing.T) {
 		const id = "reservation_7_0001"
 		must(s.AddReservationHome(id, "east"))
 		equal(t, must(s.AddReservationHome(id, "west")), "east")
-		must(0, s.MoveReservationHome(id, "west"))
-		equal(t, must(s.ReservationHome(id)), "west")
+		equal(t, must(s.ReservationHome(id)), "east")
 		must(0, s.DeleteReservationHome(id))
 		fails(t, s.DeleteReservationHome(id), "not found")
 	})

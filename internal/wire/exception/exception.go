@@ -123,8 +123,3 @@ func kindOf(class string) error {
 	}
 	return yarn.ErrRefused
 }
-
-// NotSupported refuses a feature by its name, which is in the plural.
-func NotSupported(features string) error {
-	return yarn.Errorf(yarn.ErrRefused, "%s are not supported by Spindle yet", features)
-}

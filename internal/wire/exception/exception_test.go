@@ -50,10 +50,3 @@ func TestAStandbysAnswerIsNoVerdict(t *testing.T) {
 		t.Errorf("got %#v", err)
 	}
 }
-
-func TestNotSupported(t *testing.T) {
-	err := NotSupported("Reservations")
-	if !errors.Is(err, yarn.ErrRefused) || err.Error() != "Reservations are not supported by Spindle yet" {
-		t.Errorf("got %v", err)
-	}
-}

@@ -3,7 +3,6 @@ package fedstate
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -30,12 +29,6 @@ const (
 
 // String returns Hadoop's name, such as SC_RUNNING.
 func (s State) String() string { return pb.SubClusterState(s).String() }
-
-// ParseState reads what String returns.
-func ParseState(name string) (state State, ok bool) {
-	number, ok := pb.SubClusterState_value[strings.ToUpper(name)]
-	return State(number), ok
-}
 
 // Member is a cluster of the federation. It stands for SubClusterInfo.
 type Member struct {

@@ -17,8 +17,8 @@ func TestAMemberIsReadAsItWasWritten(t *testing.T) {
 	if err != nil || got != member {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if state, _ := ParseState("sc_lost"); state != Lost || state.String() != "SC_LOST" {
-		t.Errorf("SC_LOST is read as %v", state)
+	if Lost.String() != "SC_LOST" {
+		t.Errorf("SC_LOST is written as %v", Lost)
 	}
 	if _, err := DecodeMember(nil); err == nil {
 		t.Error("no bytes make a member")
