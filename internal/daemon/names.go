@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net"
-	"net/netip"
 	"os"
 
 	"github.com/spindle-yarn/spindle/internal/conf"
@@ -20,7 +19,7 @@ type hostNames struct {
 
 func findNames(ctx context.Context, endpoint conf.Endpoint, log *slog.Logger) hostNames {
 	given := endpoint.Host
-	if isWildcard(given) {
+	if net.ParseIP(given).IsUnspecified() {
 		if name, err := os.Hostname(); err == nil {
 			given = name
 		}
@@ -34,13 +33,8 @@ func findNames(ctx context.Context, endpoint conf.Endpoint, log *slog.Logger) ho
 
 // publicHost is the name that others can call a ResourceManager by: as configured, unless that is a wildcard.
 func publicHost(endpoint conf.Endpoint) string {
-	if isWildcard(endpoint.Host) {
+	if net.ParseIP(endpoint.Host).IsUnspecified() {
 		return findNames(context.Background(), endpoint, slog.Default()).canonical
 	}
 	return endpoint.Host
-}
-
-func isWildcard(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return err == nil && addr.IsUnspecified()
 }

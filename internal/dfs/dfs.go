@@ -126,6 +126,15 @@ func (a Access) connectDirectly(ctx context.Context, u *url.URL) (FS, error) {
 	}
 }
 
+// ListIfThere takes a folder that does not exist for an empty one.
+func ListIfThere(files FS, dir string) ([]Info, error) {
+	entries, err := files.List(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
 // MkdirAll makes a folder and the missing ones above it. Others may be making the same folders at the same time.
 func MkdirAll(files FS, dir string, mode fs.FileMode) error {
 	_, err := files.Stat(dir)

@@ -302,12 +302,3 @@ func closeIfLocal(file io.Closer) {
 		_ = local.Close()
 	}
 }
-
-// listIfThere returns no entries for a folder that does not exist.
-func listIfThere(files dfs.FS, dir string) ([]dfs.Info, error) {
-	entries, err := files.List(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return entries, err
-}

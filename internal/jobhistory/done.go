@@ -73,7 +73,7 @@ func (s session) readIndex() error {
 		if listed >= s.ListSize {
 			continue
 		}
-		files, err := listIfThere(s.done, dir)
+		files, err := dfs.ListIfThere(s.done, dir)
 		if err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (s session) jobFolders() ([]string, error) {
 	for _, digits := range []int{len("yyyy"), len("mm"), len("dd"), len(serialOf(jhist.JobID{}))} {
 		var below []string
 		for _, dir := range level {
-			entries, err := listIfThere(s.done, dir)
+			entries, err := dfs.ListIfThere(s.done, dir)
 			if err != nil {
 				return nil, err
 			}
@@ -113,7 +113,7 @@ func (s session) jobFolders() ([]string, error) {
 // searchDone looks for a job in the folders of its serial. The index gets what is found, but may drop it at once.
 func (s session) searchDone(id jhist.JobID) (_ entry, found bool, _ error) {
 	for _, dir := range s.index.foldersFor(id) {
-		files, err := listIfThere(s.done, dir)
+		files, err := dfs.ListIfThere(s.done, dir)
 		if err != nil {
 			return entry{}, false, err
 		}
@@ -145,7 +145,7 @@ func (s session) expire(cutoff time.Time) error {
 
 // expireIn deletes the old jobs of one folder, and the folder itself if it has no others.
 func (s session) expireIn(dir string, cutoff time.Time, isAllOld bool) error {
-	files, err := listIfThere(s.done, dir)
+	files, err := dfs.ListIfThere(s.done, dir)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (s session) removeFolder(dir string, jobs int) error {
 	s.index.removeFolder(dir)
 	s.expired.Add(int64(jobs))
 	for parent := path.Dir(dir); parent != s.Done.Path; parent = path.Dir(parent) {
-		entries, err := listIfThere(s.done, parent)
+		entries, err := dfs.ListIfThere(s.done, parent)
 		if err != nil || len(entries) > 0 {
 			return err
 		}
@@ -187,14 +187,14 @@ func (s session) removeFolder(dir string, jobs int) error {
 
 // expireLeftovers deletes the old files of jobs that no move takes, such as the drafts of a master that was killed.
 func (s session) expireLeftovers(cutoff time.Time) error {
-	users, err := listIfThere(s.intermediate, s.Intermediate.Path)
+	users, err := dfs.ListIfThere(s.intermediate, s.Intermediate.Path)
 	problems := []error{err}
 	for _, user := range users {
 		if !user.Mode.IsDir() {
 			continue
 		}
 		dir := path.Join(s.Intermediate.Path, user.Name)
-		files, err := listIfThere(s.intermediate, dir)
+		files, err := dfs.ListIfThere(s.intermediate, dir)
 		// A scan reports the folders that are closed to the server.
 		if !errors.Is(err, fs.ErrPermission) {
 			problems = append(problems, err)

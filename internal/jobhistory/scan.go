@@ -48,7 +48,7 @@ func (s session) scan(thorough bool) error {
 			return nil
 		}
 		began := time.Now()
-		folders, err := listIfThere(s.intermediate, s.Intermediate.Path)
+		folders, err := dfs.ListIfThere(s.intermediate, s.Intermediate.Path)
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (s session) scanUser(user string) error {
 // takeJobsOf needs the duty of scanning.
 func (s session) takeJobsOf(user string) error {
 	dir := path.Join(s.Intermediate.Path, user)
-	files, err := listIfThere(s.intermediate, dir)
+	files, err := dfs.ListIfThere(s.intermediate, dir)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (r rootFolder) expireOfUser(
 	parents, err := r.appParentDirs(files, user)
 	problems := []error{err}
 	for _, parent := range parents {
-		entries, err := list(files, parent)
+		entries, err := dfs.ListIfThere(files, parent)
 		problems = append(problems, err)
 		for _, entry := range entries {
 			id, err := yarn.ParseAppID(entry.Name)
@@ -72,7 +72,7 @@ func (r rootFolder) appParentDirs(files dfs.FS, user string) ([]string, error) {
 }
 
 func expireApp(files dfs.FS, dir string, cutoff time.Time, live bool) error {
-	uploads, err := list(files, dir)
+	uploads, err := dfs.ListIfThere(files, dir)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type uploaded struct {
 
 // listAppFolder returns what it has found, even with an error.
 func listAppFolder(files dfs.FS, dir string) (*appFolder, error) {
-	entries, err := list(files, dir)
+	entries, err := dfs.ListIfThere(files, dir)
 	folder := &appFolder{files: files, dir: dir, names: map[string]bool{}}
 	for _, entry := range entries {
 		folder.names[entry.Name] = true

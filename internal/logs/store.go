@@ -3,9 +3,7 @@ package logs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"path"
 	"slices"
@@ -135,18 +133,9 @@ func (s Store) Everywhere(user string, app yarn.AppID) string {
 	return strings.Join(places, " or ")
 }
 
-// list returns the entries of a folder. A folder that does not exist has none.
-func list(files dfs.FS, dir string) ([]dfs.Info, error) {
-	entries, err := files.List(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return entries, err
-}
-
 // subfolders returns the names of the folders in a folder.
 func subfolders(files dfs.FS, dir string) (names []string, err error) {
-	entries, err := list(files, dir)
+	entries, err := dfs.ListIfThere(files, dir)
 	for _, entry := range entries {
 		if entry.Mode.IsDir() {
 			names = append(names, entry.Name)

@@ -34,7 +34,7 @@ func (s *Server) recordClaim(files dfs.FS, app yarn.AppID, key string) error {
 // restoreClaims follows the first scan, which has marked every file as inherited. A restored claim has no user, so
 // only its application's end releases it.
 func (s *Server) restoreClaims(files dfs.FS) error {
-	records, err := listIfThere(files, s.claimsPath())
+	records, err := dfs.ListIfThere(files, s.claimsPath())
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (s *Server) restoreClaims(files dfs.FS) error {
 		if err != nil {
 			continue
 		}
-		keys, err := listIfThere(files, s.claimsPath(record.Name))
+		keys, err := dfs.ListIfThere(files, s.claimsPath(record.Name))
 		if err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (s *Server) markIfComplete(files dfs.FS) error {
 
 // forgetClaims deletes the records of the applications that hold nothing.
 func (s *Server) forgetClaims(files dfs.FS) error {
-	records, failure := listIfThere(files, s.claimsPath())
+	records, failure := dfs.ListIfThere(files, s.claimsPath())
 	for _, record := range records {
 		if app, err := yarn.ParseAppID(record.Name); err == nil {
 			failure = cmp.Or(failure, s.forgetClaimsOf(files, app))

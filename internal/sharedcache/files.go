@@ -2,8 +2,6 @@ package sharedcache
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"path"
 	"time"
 
@@ -12,22 +10,13 @@ import (
 	"github.com/spindle-yarn/spindle/internal/sharedcache/index"
 )
 
-// listIfThere takes a missing folder for an empty one.
-func listIfThere(files dfs.FS, folder string) ([]dfs.Info, error) {
-	infos, err := files.List(folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return infos, err
-}
-
 func fileOf(key string, info dfs.Info) index.File {
 	return index.File{Key: key, Name: info.Name, Size: info.Size, Modified: info.Modified}
 }
 
 // stat finds a complete file. It lists the folder, since Stat would follow a link out of the cache.
 func (s *Server) stat(files dfs.FS, key, name string) (_ index.File, exists bool, _ error) {
-	infos, err := listIfThere(files, s.config.Folder(key))
+	infos, err := dfs.ListIfThere(files, s.config.Folder(key))
 	for _, info := range infos {
 		if info.Name == name && cachedir.IsComplete(info) {
 			return fileOf(key, info), true, err

@@ -53,7 +53,7 @@ func (p *scan) run() error {
 
 // walk fails only if the root cannot be listed, or the server stops.
 func (p *scan) walk(folder string, depth int) error {
-	infos, err := listIfThere(p.files, folder)
+	infos, err := dfs.ListIfThere(p.files, folder)
 	if err != nil && depth == 0 {
 		return err
 	}
@@ -88,7 +88,7 @@ func (p *scan) walk(folder string, depth int) error {
 func (p *scan) visit(key string, changed time.Time) error {
 	defer p.keys.lock(key)()
 	folder := p.config.Folder(key)
-	infos, err := listIfThere(p.files, folder)
+	infos, err := dfs.ListIfThere(p.files, folder)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@
 package timelineclient
 
 import (
+	"net"
 	"net/netip"
 
 	"github.com/spindle-yarn/spindle/internal/conf"
@@ -27,17 +28,12 @@ func ReadConfig(r *conf.Reader) Config {
 		return Config{}
 	}
 	config := Config{Timeline: rpcconf.ReadTimeline(r), Publishes: publishes}
-	if config.V2 && isWildcard(config.Reader.Host) && !isLocal(r.Loose(rpcconf.RMHostnameKey)) {
+	if config.V2 && net.ParseIP(config.Reader.Host).IsUnspecified() && !isLocal(r.Loose(rpcconf.RMHostnameKey)) {
 		r.Warnf(conf.Differs, rpcconf.TimelineEnabledKey, "the timeline server's host is %s, so nodes and "+
 			"ApplicationMasters look for the collector on their own machines; set %s",
 			config.Reader.Host, rpcconf.TimelineHostKey)
 	}
 	return config
-}
-
-func isWildcard(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return err == nil && addr.IsUnspecified()
 }
 
 // isLocal reports whether a ResourceManager on the host makes a cluster of one machine.

@@ -99,16 +99,6 @@ func TestARoundCanBeAddedToHadoopsFile(t *testing.T) {
 		`0 gc.log 15 "line\nli"`, `0 stderr 0 ""`, `0 stdout 6 "plain\n"`, `1 more 1 "x"`)
 }
 
-func TestTextsAreJavasModifiedUTF8(t *testing.T) {
-	const text, encoded = "a\x00é€\U0001F600", "a\xc0\x80é€\xed\xa0\xbd\xed\xb8\x80"
-	if got := string(encodeUTF(text)); got != encoded {
-		t.Errorf("encoded as %q", got)
-	}
-	if got := decodeUTF([]byte(encoded + "\xff")); got != text+"\uFFFD" {
-		t.Errorf("decoded as %q", got)
-	}
-}
-
 func TestAFileCutAnywhereIsDamaged(t *testing.T) {
 	whole := fixture(t, "once")
 	for size := range len(whole) {

@@ -3,6 +3,8 @@ package ifile
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/spindle-yarn/spindle/internal/wire/javautf"
 )
 
 // These bound the time, the memory and the stack that a stream can cost. An index is 6 objects deep, and its widest
@@ -70,7 +72,7 @@ func (r *javaReader) number(size int) (number int64) {
 	return number
 }
 
-func (r *javaReader) text(lengthSize int) string { return decodeUTF(r.take(r.number(lengthSize))) }
+func (r *javaReader) text(lengthSize int) string { return javautf.Decode(r.take(r.number(lengthSize))) }
 
 // count notes one more value, and reports whether it may be read.
 func (r *javaReader) count() bool {

@@ -3,6 +3,8 @@ package ifile
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/spindle-yarn/spindle/internal/wire/javautf"
 )
 
 // javaWriter writes values in Java's serialization.
@@ -56,7 +58,7 @@ func (w *javaWriter) remember(value any) {
 
 func (w *javaWriter) string(text string) {
 	w.remember(text)
-	encoded := encodeUTF(text)
+	encoded := javautf.Encode(text)
 	if len(encoded) > math.MaxUint16 {
 		w.tag(tagLongString)
 		w.sized(encoded, 8)
@@ -73,13 +75,13 @@ func (w *javaWriter) class(c *class) {
 	}
 	w.remember(c)
 	w.tag(tagClass)
-	w.sized(encodeUTF(c.name), 2)
+	w.sized(javautf.Encode(c.name), 2)
 	w.number(c.version, 8)
 	w.tag(c.flags)
 	w.number(int64(len(c.fields)), 2)
 	for _, f := range c.fields {
 		w.tag(f.kind[0])
-		w.sized(encodeUTF(f.name), 2)
+		w.sized(javautf.Encode(f.name), 2)
 		if primitiveSize(f.kind) == 0 {
 			w.value(f.kind)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/federation"
 	"github.com/spindle-yarn/spindle/internal/nm/journal"
+	"github.com/spindle-yarn/spindle/internal/pause"
 	"github.com/spindle-yarn/spindle/internal/wire/amrm"
 	"github.com/spindle-yarn/spindle/internal/wire/fedstate"
 	"github.com/spindle-yarn/spindle/internal/wire/token"
@@ -154,7 +155,7 @@ func callHome[Request, Response any](
 			return response, err
 		}
 		patience := m.proxy.config.RetryFor
-		if patience >= 0 && time.Since(began) >= patience || m.hasStopped.Load() || !sleep(ctx, retryPause) {
+		if patience >= 0 && time.Since(began) >= patience || m.hasStopped.Load() || !pause.For(ctx, retryPause) {
 			return response, mayRetry(err)
 		}
 	}
@@ -163,15 +164,6 @@ func callHome[Request, Response any](
 // mayRetry has a failure reach the master as a RetriableException.
 func mayRetry(err error) error {
 	return &yarn.Error{Kind: acl.ErrUndecided, Message: fmt.Sprint("AMRMProxy has had no answer: ", err)}
-}
-
-func sleep(ctx context.Context, pause time.Duration) (isAlive bool) {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // decide settles, at the first registration, whether the master spans clusters. It does if a router has sent the
@@ -219,7 +211,7 @@ func (m *master) findHome(ctx context.Context) (home fedstate.Home, err error) {
 			home, err = store.Home(m.app())
 		}
 		isKnown := err == nil || errors.Is(err, federation.ErrNotFound)
-		if isKnown || time.Since(began) >= homePatience || !sleep(ctx, retryPause) {
+		if isKnown || time.Since(began) >= homePatience || !pause.For(ctx, retryPause) {
 			return home, err
 		}
 	}

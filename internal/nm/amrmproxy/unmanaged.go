@@ -11,6 +11,7 @@ import (
 	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/federation"
 	"github.com/spindle-yarn/spindle/internal/federation/split"
+	"github.com/spindle-yarn/spindle/internal/pause"
 	"github.com/spindle-yarn/spindle/internal/wire/amrm"
 	"github.com/spindle-yarn/spindle/internal/wire/clientrm"
 	"github.com/spindle-yarn/spindle/yarn"
@@ -65,7 +66,7 @@ func (r *remote) findMaster(ctx context.Context, mayStart bool) error {
 			return unusable("has refused the application: " + err.Error())
 		case err != nil || r.stage != tokenless:
 			return err
-		case report.State != 0 && !sleep(ctx, tokenInterval):
+		case report.State != 0 && !pause.For(ctx, tokenInterval):
 			return ctx.Err()
 		}
 	}
@@ -266,7 +267,7 @@ func (r *remote) finish(request amrm.FinishRequest) {
 		}
 		r.stepBack(err)
 		failures++
-		if !sleep(ctx, min(time.Duration(failures-1)*finishPause, 10*finishPause)) || ctx.Err() != nil {
+		if !pause.For(ctx, min(time.Duration(failures-1)*finishPause, 10*finishPause)) {
 			r.span.log.Warn("an unmanaged master is left to expire", "cluster", r.cluster, "error", err)
 			return
 		}

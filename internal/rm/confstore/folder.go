@@ -45,10 +45,7 @@ func (f folder) open(ctx context.Context, access Access) (files dfs.FS, names []
 	if err != nil {
 		return nil, nil, err
 	}
-	entries, err := files.List(f.url.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return files, nil, nil
-	}
+	entries, err := dfs.ListIfThere(files, f.url.Path)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name, conf.CapacityFile) && !strings.HasSuffix(entry.Name, ".tmp") {
 			names = append(names, entry.Name)
@@ -107,7 +104,7 @@ func (f folder) Write(ctx context.Context, access Access, snapshot schedconf.Sna
 	if err != nil {
 		return err
 	}
-	if err := makeFolder(files, f.url.Path); err != nil {
+	if err := dfs.MkdirAll(files, f.url.Path, 0o755); err != nil {
 		return err
 	}
 	// The latest file is the one whose name comes last, even if a clock has been put back.
@@ -123,16 +120,6 @@ func (f folder) Write(ctx context.Context, access Access, snapshot schedconf.Sna
 		return err
 	}
 	return f.remove(files, names[:max(len(names)+1-f.keep, 0)]...)
-}
-
-func makeFolder(files dfs.FS, dir string) error {
-	if _, err := files.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == path.Dir(dir) {
-		return err
-	}
-	if err := makeFolder(files, path.Dir(dir)); err != nil {
-		return err
-	}
-	return files.Mkdir(dir, 0o755)
 }
 
 func (f folder) write(files dfs.FS, name string, content []byte) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spindle-yarn/spindle/internal/conf"
 	"github.com/spindle-yarn/spindle/internal/federation"
+	"github.com/spindle-yarn/spindle/internal/pause"
 	"github.com/spindle-yarn/spindle/internal/rpcconf"
 	"github.com/spindle-yarn/spindle/internal/wire/fedstate"
 	"github.com/spindle-yarn/spindle/internal/zookeeper"
@@ -99,7 +100,7 @@ func (m *Member) Run(ctx context.Context) {
 	store, err := m.open(m.config.Config, m.log)
 	for err != nil {
 		m.note(err)
-		if !sleep(ctx, retryInterval) {
+		if !pause.For(ctx, retryInterval) {
 			return
 		}
 		store, err = m.open(m.config.Config, m.log)
@@ -119,15 +120,6 @@ func (m *Member) Run(ctx context.Context) {
 	}
 	store.Close()
 	tasks.Wait()
-}
-
-func sleep(ctx context.Context, pause time.Duration) (isAlive bool) {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // note counts a failure, and logs the first of a run.
@@ -151,21 +143,21 @@ func (m *Member) heartbeat(ctx context.Context, store *federation.Store) {
 		record.ID = m.config.ID
 		record.Heartbeat = time.Now()
 		record.State = fedstate.Running
-		pause := m.config.Interval
+		interval := m.config.Interval
 		delayLeft := m.config.InitialDelay - time.Since(began)
 		if delayLeft > 0 {
 			// By then the capability has all nodes.
-			pause = min(pause, delayLeft)
+			interval = min(interval, delayLeft)
 		}
 		if delayLeft > 0 && !hasNodes {
 			record.State = fedstate.New
-			pause = min(pause, retryInterval)
+			interval = min(interval, retryInterval)
 		}
 		isNews := record.State != fedstate.New || m.written.State != fedstate.New
 		if isNews && m.write(store, record) != nil {
-			pause = retryInterval
+			interval = retryInterval
 		}
-		if !sleep(ctx, pause) {
+		if !pause.For(ctx, interval) {
 			return
 		}
 	}
@@ -252,7 +244,7 @@ func (m *Member) removeHome(ctx context.Context, store *federation.Store, app ya
 		if !zookeeper.IsOutage(err) {
 			return
 		}
-		sleep(ctx, retryInterval)
+		pause.For(ctx, retryInterval)
 	}
 }
 

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"unicode/utf16"
+
+	"github.com/spindle-yarn/spindle/internal/wire/javautf"
 )
 
 // Hadoop keeps the settings in ZooKeeper as Java's serialization of a HashMap<String, String>:
@@ -50,19 +51,9 @@ func EncodeJavaMap(settings Settings) []byte {
 	return append(data, tagEndBlock)
 }
 
-// appendJavaString writes Java's modified UTF-8, which encodes each unit of UTF-16 by itself.
+// appendJavaString writes a string with the tag that its length calls for.
 func appendJavaString(data []byte, text string) []byte {
-	var encoded []byte
-	for _, unit := range utf16.Encode([]rune(text)) {
-		switch {
-		case unit != 0 && unit < 0x80:
-			encoded = append(encoded, byte(unit))
-		case unit < 0x800:
-			encoded = append(encoded, 0xc0|byte(unit>>6), 0x80|byte(unit&0x3f))
-		default:
-			encoded = append(encoded, 0xe0|byte(unit>>12), 0x80|byte(unit>>6&0x3f), 0x80|byte(unit&0x3f))
-		}
-	}
+	encoded := javautf.Encode(text)
 	if len(encoded) > math.MaxUint16 {
 		data = binary.BigEndian.AppendUint64(append(data, tagLongString), uint64(len(encoded)))
 	} else {
@@ -135,23 +126,7 @@ func (r *javaReader) text() string {
 	default:
 		r.err = fmt.Errorf("it holds something other than a string (tag %#x)", tag)
 	}
-	text := decodeJavaString(encoded)
+	text := javautf.Decode(encoded)
 	r.strings = append(r.strings, text)
 	return text
-}
-
-func decodeJavaString(encoded []byte) string {
-	var units []uint16
-	for _, b := range encoded {
-		switch {
-		case b&0xc0 == 0x80 && len(units) > 0:
-			last := &units[len(units)-1]
-			*last = *last<<6 | uint16(b&0x3f)
-		case b >= 0xc0:
-			units = append(units, uint16(b&0x1f))
-		default:
-			units = append(units, uint16(b))
-		}
-	}
-	return string(utf16.Decode(units))
 }
