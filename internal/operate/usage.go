@@ -68,8 +68,12 @@ func (s *Session) printGroups(report *cost.Report) {
 	}
 	s.printColumns(alignments, rows)
 	total := report.Total.InWords()
-	s.printf("\nIn all, %s: %d jobs (%d still running), granted %s GiB-hours and %s core-hours.\n",
-		spanOf(report), report.Total.Jobs, report.Total.Running, total.Memory, total.Cores)
+	jobs := "jobs"
+	if report.Total.Jobs == 1 {
+		jobs = "job"
+	}
+	s.printf("\nIn all, %s: %d %s (%d still running), granted %s GiB-hours and %s core-hours.\n",
+		spanOf(report), report.Total.Jobs, jobs, report.Total.Running, total.Memory, total.Cores)
 	if report.Total.HasLoans() {
 		s.printf("Nodes lent %s of those GiB-hours. Evictions (%d) lost %s, so overcommit gained %s.\n",
 			total.Borrowed, report.Total.Evicted, total.Lost, total.Gained)
