@@ -134,6 +134,15 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+func TestTheREADMEListsEveryPage(t *testing.T) {
+	texts := pages(t)
+	for path := range texts {
+		if filepath.Dir(path) == "." && !strings.Contains(texts["../README.md"], "](docs/"+path+")") {
+			t.Errorf("the README has no link to %s", path)
+		}
+	}
+}
+
 // findAnchor takes the empty anchor for the file or folder itself.
 func findAnchor(path, anchor string) error {
 	if _, err := os.Stat(path); err != nil || anchor == "" {

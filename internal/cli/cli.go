@@ -1,8 +1,8 @@
 // Package cli is the spindle command, with one file for each of its commands. It reads flags and chooses exit codes;
 // the work is done by the packages daemon, run, check, replay, bench, logview and operate.
 //
-// To add a command, write a function that returns its *cobra.Command, and list it in newRootCommand. One that Hadoop's
-// yarn has too starts from newYarnCommand. Commands are tested by the scripts in testdata/script.
+// To add a command, write a function that returns its *cobra.Command, and list it in newRootCommand and in the
+// README. One that Hadoop's yarn has too starts from newYarnCommand. The scripts in testdata/script test them.
 package cli
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spindle-yarn/spindle/internal/plaintext"
+	"github.com/spindle-yarn/spindle/internal/version"
 )
 
 const (
@@ -60,6 +61,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "spindle",
 		Short:         "Apache Hadoop YARN in one binary",
+		Version:       version.Spindle,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -68,22 +70,28 @@ func newRootCommand() *cobra.Command {
 	}
 	// A command that keeps no log passes over it.
 	addHadoopLogLevel(root.PersistentFlags(), &logLevel{})
-	root.AddCommand(
-		resourceManagerCommand(), nodeManagerCommand(), devCommand(),
-		historyServerCommand(), timelineServerCommand(), timelineReaderCommand(),
-		routerCommand(), routerAdminCommand(),
-		runCommand(), runJanitorCommand(), runMasterCommand(), runTaskCommand(),
-		whyCommand(), usageCommand(), reservationCommand(), checkCommand(), benchCommand(), versionCommand(),
-	)
-	root.AddCommand(replayCommand(), sharedCacheManagerCommand(), scmAdminCommand())
-	// These are the commands of Hadoop's yarn.
-	root.AddCommand(
-		applicationCommand(), attemptCommand(), containerCommand(), nodeCommand(), queueCommand(), clusterCommand(),
-		nodeAttributesCommand(),
-		rmAdminCommand(), schedulerConfCommand(), logsCommand(), topCommand(),
-		passThroughCommand("jar", "Run a jar"), passThroughCommand("classpath", "Print Hadoop's class path"),
-	)
+	addGroup(root, "Jobs",
+		runCommand(), devCommand(), whyCommand(), logsCommand(), reservationCommand(),
+		applicationCommand(), attemptCommand(), containerCommand(),
+		passThroughCommand("jar", "Run a jar"), passThroughCommand("classpath", "Print Hadoop's class path"))
+	addGroup(root, "Planning", checkCommand(), usageCommand(), replayCommand(), benchCommand())
+	addGroup(root, "Administration",
+		topCommand(), nodeCommand(), queueCommand(), clusterCommand(), nodeAttributesCommand(),
+		rmAdminCommand(), schedulerConfCommand(), routerAdminCommand(), scmAdminCommand())
+	addGroup(root, "Daemons",
+		resourceManagerCommand(), nodeManagerCommand(), historyServerCommand(),
+		timelineServerCommand(), timelineReaderCommand(), routerCommand(), sharedCacheManagerCommand())
+	root.AddCommand(versionCommand(), runJanitorCommand(), runMasterCommand(), runTaskCommand())
 	return root
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 // complain prints a message on stderr, without the control characters that a cluster's answer may hold.
