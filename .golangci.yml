@@ -321,5 +321,5 @@ linters:
           list-mode: strict
           allow: [strconv$, syscall$, time$]
         pure:
-          files: ["**/internal/{acl,federation/policy,federation/split,history/postmortem,replay/model,rm/attributes,rm/cluster,rm/commit,rm/event,rm/impact,rm/labels,rm/mutation,rm/queues,rm/report,rm/reserve,rm/sched,sharedcache/index}/*.go", "!$test"]
+          files: ["**/internal/{acl,constraint,cost,overcommit,federation/policy,federation/split,history/postmortem,replay/model,rm/attributes,rm/cluster,rm/commit,rm/event,rm/impact,rm/labels,rm/mutation,rm/queues,rm/report,rm/reserve,rm/sched,sharedcache/index}/*.go", "!$test"]
           deny: [{pkg: os}, {pkg: sync}, {pkg: context}, {pkg: log}, {pkg: math/rand}, {pkg: crypto/rand}]
