@@ -167,6 +167,7 @@ func (l *Local) startNode(confDir string, keys map[string]string, log *slog.Logg
 	if err != nil {
 		return err
 	}
+	config.Proxy.Federation.Shared = l.store
 	return l.run(&l.nodes, func(ready func()) error {
 		return runNode(l.nodes.ctx, config, nm.Options{Log: log, Tied: true, Registered: ready})
 	})

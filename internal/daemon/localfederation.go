@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spindle-yarn/spindle/internal/conf"
 	"github.com/spindle-yarn/spindle/internal/federation"
+	"github.com/spindle-yarn/spindle/internal/nm/amrmproxy"
 	"github.com/spindle-yarn/spindle/internal/router"
 	"github.com/spindle-yarn/spindle/internal/rpcconf"
 	"github.com/spindle-yarn/spindle/internal/settings"
@@ -42,6 +44,10 @@ func (l *Local) startFederation(clusters, nodes int, overrides map[string]string
 		keys[federation.EnabledKey] = "true"
 		// Java's clients would otherwise look for a pair of ResourceManagers.
 		keys["yarn.federation.failover.enabled"] = "false"
+		if hasProxies(keys) {
+			keys[amrmproxy.AddressKey] = cmp.Or(keys[amrmproxy.AddressKey], loopback+":0")
+			keys[amrmproxy.PipelineKey] = cmp.Or(keys[amrmproxy.PipelineKey], amrmproxy.FederationInterceptor)
+		}
 		return keys, err
 	}
 	for number := 1; number <= clusters; number++ {
@@ -59,7 +65,9 @@ func (l *Local) startFederation(clusters, nodes int, overrides map[string]string
 		if err := l.startManager(keys, log); err != nil {
 			return err
 		}
-		keys["yarn.nodemanager.admin-env."+schedulerVariable] = keys[rpcconf.RMSchedulerAddressKey]
+		if !hasProxies(keys) {
+			keys["yarn.nodemanager.admin-env."+schedulerVariable] = keys[rpcconf.RMSchedulerAddressKey]
+		}
 		if err := writeLocalConf(dir, keys); err != nil {
 			return err
 		}
@@ -81,6 +89,10 @@ func (l *Local) startFederation(clusters, nodes int, overrides map[string]string
 	return l.serveClients(keys, overrides, log)
 }
 
+func hasProxies(keys map[string]string) bool {
+	return strings.EqualFold(keys[amrmproxy.EnabledKey], "true")
+}
+
 // startRouter returns once the router knows the clusters, and puts its addresses in keys as the ResourceManager's.
 func (l *Local) startRouter(keys map[string]string, log *slog.Logger) error {
 	const anyPort = loopback + ":0"
@@ -100,10 +112,14 @@ func (l *Local) startRouter(keys map[string]string, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	variable := schedulerVariable
+	if hasProxies(keys) {
+		variable = amrmproxy.SchedulerVariable
+	}
 	return l.run(&l.manager, func(ready func()) error {
 		return runRouter(l.manager.ctx, config, l.store, log, func(bound router.Config, server *router.Router) {
 			maps.Copy(keys, addressKeys(rpcconf.Addresses{Client: bound.Client, Admin: bound.Admin, Web: bound.Web}))
-			keys[rpcconf.RMSchedulerAddressKey] = "${env." + schedulerVariable + ":-0.0.0.0:8030}"
+			keys[rpcconf.RMSchedulerAddressKey] = "${env." + variable + ":-0.0.0.0:8030}"
 			delete(keys, rpcconf.RMTrackerAddressKey)
 			l.PagesURL = config.Site.Scheme + "://" + bound.Web.Addr() + "/"
 			l.manager.running.Go(func() {

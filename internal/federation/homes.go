@@ -10,6 +10,9 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
+// WhyDirect is the reason in the home of an application that a router has found, and has not sent there.
+const WhyDirect = "it was submitted there directly"
+
 // maxSplitIndex is the most digits of an application's id that can make a level of their own.
 const maxSplitIndex = 4
 

@@ -204,5 +204,8 @@ func (s *Store) ReservationHome(id string) (string, error) {
 	return read(s, reservationsFolder, id, fedstate.DecodeClusterID)
 }
 
+// Reservations lists the ids of the reservations that have a home.
+func (s *Store) Reservations() ([]string, error) { return s.records.List(reservationsFolder) }
+
 // DeleteReservationHome forgets a reservation.
 func (s *Store) DeleteReservationHome(id string) error { return s.delete(reservationsFolder, id) }

@@ -2,6 +2,7 @@ package federation
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spindle-yarn/spindle/internal/constraint"
@@ -33,6 +34,34 @@ func TiesOf(spec yarn.Submission) Ties {
 		}
 	}
 	return ties
+}
+
+// ContainerTag begins the tag that says how many MB each of an application's containers has, which a submission does
+// not. Only routers read it.
+const ContainerTag = "container-mb="
+
+// ContainersOf returns the memory of a container by ContainerTag, and how many must run at once. The first is 0 if
+// the submission does not say.
+func ContainersOf(spec yarn.Submission) (memoryMB, atOnce int64) {
+	for _, tag := range spec.Tags {
+		tag = strings.ToLower(strings.ReplaceAll(tag, " ", ""))
+		memoryMB = max(memoryMB, numberAfter(ContainerTag, tag))
+		atOnce = max(atOnce, numberAfter("gang=", tag))
+	}
+	return memoryMB, max(atOnce, 1)
+}
+
+// numberAfter returns 0 unless the tag is the prefix and a number. That has 32 bits, so two can be multiplied.
+func numberAfter(prefix, tag string) int64 {
+	text, hasPrefix := strings.CutPrefix(tag, prefix)
+	if !hasPrefix {
+		return 0
+	}
+	number, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return number
 }
 
 func isGangTag(tag string) bool {

@@ -19,6 +19,9 @@ func (rm *activeRM) startTokens(state rmstate.State) {
 	config := rm.config.Delegation
 	rm.secrets = tokens.NewSecretManager(config, rm.guard, state, rm.save)
 	issuers := rm.env.issuers(rm.config.Files, rm.guard.User, config.Timeout)
+	if rm.config.Federation.Enabled {
+		issuers = tokens.WithRouters(issuers, config, rm.guard.Identity())
+	}
 	rm.renewer = tokens.NewRenewer(rm.life, tokens.RenewerOptions{
 		Config:  config,
 		Guard:   rm.guard,

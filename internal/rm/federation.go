@@ -81,3 +81,8 @@ func (v memberView) Knows(id yarn.AppID) (knows bool) {
 	v.rm.withLock(func(c *cluster.Cluster, _ time.Time) { knows = c.Reports.Has(id) })
 	return knows
 }
+
+func (v memberView) KnowsReservation(id yarn.ReservationID) (knows bool) {
+	v.rm.withLock(func(c *cluster.Cluster, _ time.Time) { knows = c.Reservations.Has(id) })
+	return knows
+}

@@ -27,12 +27,12 @@ const maxPoliciesPerCall = 10_000
 // adminService answers the calls of routeradmin. Anyone may read, and administrators may change.
 type adminService struct{ *Router }
 
-func (s adminService) checkAdmin(caller acl.Caller) error {
-	admins := s.config.Admins.With(s.guard.User)
+func (r *Router) checkAdmin(caller acl.Caller) error {
+	admins := r.admins.Load().With(r.guard.User)
 	if admins.Admits(caller.User, nil) {
 		return nil
 	}
-	caller = s.guard.WithGroups(caller)
+	caller = r.guard.WithGroups(caller)
 	if admins.Admits(caller.User, caller.Groups) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"path/filepath"
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/acl"
@@ -50,6 +51,10 @@ type Config struct {
 	// A member whose last heartbeat is older than Expiry is marked as lost, if Deregister is set.
 	Deregister bool
 	Expiry     time.Duration
+
+	// Source is what all this was read from, and Sources has the files that access may depend on.
+	Source  *conf.Config
+	Sources conf.Sources
 }
 
 // ReadConfig reads a router's keys.
@@ -78,6 +83,10 @@ func ReadConfig(r *conf.Reader) Config {
 		Deregister:     r.Bool(deregisterKey),
 		Expiry:         r.Duration(expiryKey, time.Millisecond, 1),
 	}
+	c.Source = r.Config
+	c.Sources = r.Sources()
+	// A router has no queues.
+	delete(c.Sources, filepath.Join(r.Dir, conf.CapacityFile))
 	// Whichever of Hadoop's interceptors are named, this router routes by the federation's store.
 	r.Classes(clientPipelineKey, "FederationClientInterceptor", "DefaultClientRequestInterceptor",
 		"PassThroughClientRequestInterceptor", "ApplicationSubmissionContextInterceptor")

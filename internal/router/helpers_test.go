@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -91,6 +92,9 @@ type testFederation struct {
 	keys  map[string]string
 	// keytab is that of all daemons, under Kerberos.
 	keytab krb.Keytab
+	// confDir may be empty, and searchPatience zero for the router's own.
+	confDir        string
+	searchPatience time.Duration
 }
 
 func newFederation(t *testing.T, keys map[string]string) *testFederation {
@@ -103,7 +107,7 @@ func newFederation(t *testing.T, keys map[string]string) *testFederation {
 func (f *testFederation) secure(more map[string]string) (Config, *auth.Guard) {
 	keys := maps.Clone(f.keys)
 	maps.Copy(keys, more)
-	raw, err := conf.Load("", keys)
+	raw, err := conf.Load(f.confDir, keys)
 	must(f.t, err)
 	config, err := conf.Read(raw, ReadConfig)
 	must(f.t, err)
@@ -123,6 +127,7 @@ type testRouter struct {
 func (f *testFederation) startRouter() testRouter {
 	config, guard := f.secure(nil)
 	r := New(config, Options{Store: f.store, Guard: guard, Log: slog.New(slog.DiscardHandler)})
+	r.searchPatience = cmp.Or(f.searchPatience, r.searchPatience)
 	clients, admins := listen(f.t), listen(f.t)
 	inBackground(f.t, func(ctx context.Context) { r.Serve(ctx, clients, admins) })
 	r.AwaitReady(f.t.Context())

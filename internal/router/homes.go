@@ -52,18 +52,23 @@ func (r *Router) findHome(ctx context.Context, app yarn.AppID) (federation.Resid
 			return residenceOf(stored), nil
 		}
 	}
+	found, err := r.searchApp(ctx, app)
+	if errors.Is(err, yarn.ErrAppNotFound) && !errors.Is(storeErr, federation.ErrNotFound) {
+		err = federation.Unavailable("No cluster that answers has %v, and the federation's store cannot be read", app)
+	}
+	return residenceOf(fedstate.Home{Cluster: found.Cluster}), err
+}
+
+// searchApp asks every cluster for an application. One that only lends it containers does not count.
+func (r *Router) searchApp(ctx context.Context, app yarn.AppID) (relay.Answer, error) {
 	askForReport := r.pool.asking(r.pool.self(), relay.ReportCall(app))
-	found, err := r.Search(ctx, func(ctx context.Context, to fedstate.Member) ([]byte, error) {
+	return r.Search(ctx, func(ctx context.Context, to fedstate.Member) ([]byte, error) {
 		report, err := askForReport(ctx, to)
 		if errors.Is(err, yarn.ErrAppNotFound) || (err == nil && relay.IsSecondaryReport(report)) {
 			return nil, notFound(app)
 		}
 		return report, err
 	})
-	if errors.Is(err, yarn.ErrAppNotFound) && !errors.Is(storeErr, federation.ErrNotFound) {
-		err = federation.Unavailable("No cluster that answers has %v, and the federation's store cannot be read", app)
-	}
-	return residenceOf(fedstate.Home{Cluster: found.Cluster}), err
 }
 
 func notFound(app yarn.AppID) error {

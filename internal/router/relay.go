@@ -41,6 +41,9 @@ func (r *Router) relay(ctx context.Context, caller acl.Caller, call relay.Call) 
 	case relay.ToAll, relay.ToAllThatCan:
 		gathered, err = r.Gather(ctx, call.Way == relay.ToAllThatCan, ask)
 	case relay.ChangeAll:
+		if err := r.refresh(caller, call.Method); err != nil {
+			return nil, err
+		}
 		gathered, err = r.ChangeAll(ctx, ask)
 	case relay.ChangeOne:
 		err = yarn.Errorf(yarn.ErrRefused, "%s is for one cluster of a federation: name it with -subClusterId",

@@ -12,13 +12,16 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/auth"
+	"github.com/spindle-yarn/spindle/internal/conf"
 	"github.com/spindle-yarn/spindle/internal/federation"
 	"github.com/spindle-yarn/spindle/internal/stopwatch"
 	"github.com/spindle-yarn/spindle/internal/wire/binding"
@@ -53,6 +56,13 @@ type Router struct {
 	roster atomic.Pointer[roster]
 	// lastSubmission is in Unix seconds.
 	lastSubmission atomic.Int64
+	searchPatience time.Duration
+
+	// admins is yarn.admin.acl as it was last read.
+	admins atomic.Pointer[acl.List]
+	// refreshing lets one refresh run at a time, and guards sources, the files that have had settings.
+	refreshing sync.Mutex
+	sources    conf.Sources
 }
 
 // roster is the members as they were last read.
@@ -73,7 +83,11 @@ func New(config Config, options Options) *Router {
 		log:    options.Log,
 		timer:  options.Stopwatch,
 		pool:   newPool(options.Guard, config.Calls),
+
+		searchPatience: searchPatience,
+		sources:        maps.Clone(config.Sources),
 	}
+	r.admins.Store(&config.Admins)
 	r.roster.Store(&roster{})
 	return r
 }

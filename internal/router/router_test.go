@@ -2,6 +2,7 @@ package router
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -77,6 +78,30 @@ func TestAnApplicationGoesWhereItsTagsAreHonoured(t *testing.T) {
 	failsWith(t, alice.Submit(t.Context(), app(99), tagged("spread=rack")), "old is Hadoop's")
 }
 
+func TestAGangGoesWhereAllOfItFits(t *testing.T) {
+	f := newFederation(t, nil)
+	f.startCluster("east", 1024, nil)
+	f.startCluster("west", 4096, nil)
+	r := f.startRouter()
+	must(t, r.save("PriorityBroadcast", "east:9,west:1"))
+	for i, test := range []struct{ tags, home, why string }{
+		{"gang=3 container-mb=512", "east", "is the highest"},
+		{"gang=4 container-mb=512", "west", "east has 2048 MiB in all, and the application needs 2049 at once"},
+		{"container-mb=1025", "west", "east has no container larger than"},
+		{"gang=99 container-mb=512", "east", "is the highest"},
+		{"gang=4 container-mb=much", "east", "is the highest"},
+	} {
+		spec := sized(1)
+		spec.Tags = strings.Fields(test.tags)
+		must(t, r.as("alice").Submit(t.Context(), app(int32(i)), spec))
+		home, err := f.store.Home(app(int32(i)))
+		must(t, err)
+		if home.Cluster != test.home || !strings.Contains(home.Why, test.why) {
+			t.Errorf("%s goes to %s: %s", test.tags, home.Cluster, home.Why)
+		}
+	}
+}
+
 func TestARepeatedSubmissionNeverGetsTwoHomes(t *testing.T) {
 	const apps = 40
 	f := newFederation(t, nil)
@@ -113,9 +138,25 @@ func TestARepeatedSubmissionNeverGetsTwoHomes(t *testing.T) {
 	equal(t, west.count(), before+10)
 }
 
+func TestAnApplicationThatWasSubmittedDirectlyKeepsItsCluster(t *testing.T) {
+	f := newFederation(t, nil)
+	f.searchPatience = time.Hour
+	east, west := f.startCluster("east", 1024, nil), f.startCluster("west", 1024, nil)
+	east.locked(func() { east.apps[app(1)] = yarn.AppReport{ID: app(1), User: "alice", State: yarn.AppRunning} })
+	r := f.startRouter()
+	must(t, r.save("WeightedHome", "west:1"))
+	must(t, r.as("bob").Submit(t.Context(), app(1), sized(1)))
+	equal(t, west.count(), 0)
+	home, err := f.store.Home(app(1))
+	must(t, err)
+	equal(t, home.Cluster+": "+home.Why, "east: it was submitted there directly")
+	equal(t, home.Submission, nil)
+}
+
 func TestAFrozenClusterDelaysNoCallAboutAnother(t *testing.T) {
 	const stuckCalls = 10
 	f := newFederation(t, nil)
+	f.searchPatience = 20 * time.Millisecond
 	east := f.startCluster("east", 4096, nil)
 	f.startCluster("west", 1024, nil)
 	r := f.startRouter()

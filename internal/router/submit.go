@@ -24,6 +24,9 @@ const (
 	// refusedHomeLife is how long the home of a refused submission is kept, in case a repeat of it is under way.
 	refusedHomeLife = 10 * time.Minute
 	maxRefusedHomes = 100_000
+	// searchPatience is how long a new submission waits to hear that no cluster has its id already. It is short, since
+	// every submission loses that much while a cluster is frozen and does not count as silent yet.
+	searchPatience = 500 * time.Millisecond
 )
 
 // Submit sends a submission to its home, which it chooses unless the application has one.
@@ -55,6 +58,10 @@ const auditTarget = "RouterClientRMService"
 func (r *Router) giveHome(
 	ctx context.Context, caller acl.Caller, id yarn.AppID, spec yarn.Submission,
 ) (fedstate.Home, error) {
+	if cluster, isTaken := r.findDirect(ctx, id); isTaken {
+		// The record has no submission, since this one may be anyone's.
+		return r.store.AddHome(fedstate.Home{App: id, Cluster: cluster, Created: time.Now(), Why: federation.WhyDirect})
+	}
 	ties := federation.TiesOf(spec)
 	choice, err := r.homeOfReservation(ties.Reservation)
 	if errors.Is(err, federation.ErrNotFound) {
@@ -71,6 +78,14 @@ func (r *Router) giveHome(
 	return home, err
 }
 
+// findDirect looks for an application that has not come through a router. A second home would hide it from routers.
+func (r *Router) findDirect(ctx context.Context, id yarn.AppID) (cluster string, isFound bool) {
+	ctx, cancel := context.WithTimeout(ctx, r.searchPatience)
+	defer cancel()
+	found, err := r.searchApp(ctx, id)
+	return found.Cluster, err == nil
+}
+
 func (r *Router) homeOfReservation(id yarn.ReservationID) (policy.Choice, error) {
 	if id.IsZero() {
 		return policy.Choice{}, federation.ErrNotFound
@@ -82,6 +97,7 @@ func (r *Router) homeOfReservation(id yarn.ReservationID) (policy.Choice, error)
 // describe returns what a policy needs to know of a submission.
 func (r *Router) describe(spec yarn.Submission) policy.Application {
 	app := policy.Application{Queue: cmp.Or(spec.Queue, "default"), Labels: []string{spec.Label}}
+	app.ContainerMB, app.AtOnce = federation.ContainersOf(spec)
 	if spec.Unmanaged {
 		return app
 	}

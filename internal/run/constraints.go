@@ -13,6 +13,8 @@ import (
 func (j Job) tags() (tags []string) {
 	if j.Gang {
 		tags = append(tags, "gang="+strconv.Itoa(j.Count))
+		// A federation's router then passes over the clusters that are too small for it.
+		tags = append(tags, "container-mb="+strconv.FormatInt(j.Size.MemoryMB, 10))
 	}
 	if j.Borrow {
 		tags = append(tags, overcommit.BorrowTag)

@@ -142,7 +142,7 @@ func TestAJobRunsToItsEnd(t *testing.T) {
 	}
 	app := onlyApp(t, cluster)
 	equal(t, fmt.Sprintln(app.Name, app.Tags, app.FinalStatus, app.Diagnostics),
-		"sh [gang=2] FAILED The command ended with exit code 7.\n")
+		fmt.Sprintf("sh [container-mb=%d gang=2] FAILED The command ended with exit code 7.\n", job.Size.MemoryMB))
 }
 
 func TestAJobWhoseOutputCannotBePrintedIsKilled(t *testing.T) {

@@ -12,13 +12,13 @@ import (
 )
 
 // startDevFederation returns "spindle dev --clusters 2" as its clients see it.
-func startDevFederation(t *testing.T, tmpDir string) (*Process, *Cluster) {
+func startDevFederation(t *testing.T, tmpDir string, more ...string) (*Process, *Cluster) {
 	args := []string{"--clusters", "2"}
 	for key, value := range Merge(ReservationKeys(), CapacityKeys("root.acl_administer_queue=boss"),
 		Keys{"yarn.acl.enable": "true", "yarn.admin.acl": "boss", "yarn.node-labels.enabled": "true"}) {
 		args = append(args, "-D"+key+"="+value)
 	}
-	dev := startDev(t, tmpDir, args...)
+	dev := startDev(t, tmpDir, append(args, more...)...)
 	Eventually(t, "the folder to be named", func() bool { return strings.HasSuffix(dev.Stdout(), "\n") })
 	dir := strings.Trim(strings.TrimPrefix(dev.Stdout(), "export HADOOP_CONF_DIR="), "'\n")
 	raw, err := conf.Load(dir, nil)
@@ -63,6 +63,17 @@ func TestARunIsNotDelayedByAnotherClusterThatIsFrozen(t *testing.T) {
 	logs := f.Front.Spindle("logs", "-applicationId", AppIn(t, job.Stdout()).String())
 	logs.ExitCode()
 	Contains(t, logs.Stderr(), "may be missing: The cluster west does not answer")
+}
+
+func TestAJobSpansTheClustersOfDev(t *testing.T) {
+	dev, c := startDevFederation(t, t.TempDir(), "-Dyarn.nodemanager.amrmproxy.enabled=true",
+		"-Dyarn.nodemanager.resource.memory-mb=8192")
+	// No cluster has room for both, and neither ends before the other has begun.
+	begun := t.TempDir()
+	script := "echo $CONTAINER_ID; touch " + begun + "/$SPINDLE_TASK_INDEX; " +
+		"until [ -e " + begun + "/0 -a -e " + begun + "/1 ]; do sleep 0.05; done"
+	Contains(t, c.StartScript(script, "-n", "2", "--memory", "5g").Expect(0).Stdout(), "container_e100", "container_e200")
+	dev.Stop()
 }
 
 func TestDevFederation(t *testing.T) {

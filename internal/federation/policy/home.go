@@ -44,10 +44,20 @@ type Application struct {
 	Queue string
 	// MasterSize is zero for an unmanaged ApplicationMaster, and for a reservation.
 	MasterSize yarn.Resources
+	// AtOnce containers of ContainerMB each must run beside the master. That size is 0 if it is not known.
+	ContainerMB, AtOnce int64
 	// Labels are the node labels that the application and its ApplicationMaster name.
 	Labels []string
 	// Near is the cluster of the node that the ApplicationMaster asks for, if there is one.
 	Near string
+}
+
+// memoryAtOnce is what it needs of the nodes that have no label, which alone count in a Load. It is 0 if not known.
+func (a Application) memoryAtOnce() int64 {
+	if a.ContainerMB == 0 || slices.ContainsFunc(a.Labels, func(label string) bool { return label != "" }) {
+		return 0
+	}
+	return a.MasterSize.MemoryMB + a.AtOnce*a.ContainerMB
 }
 
 // Choice is a home, with the reason in words.
@@ -114,8 +124,10 @@ func (c Cluster) obstacle(app Application) string {
 		return ""
 	case load.TotalMB == 0:
 		return "has no nodes"
-	case !fits(app.MasterSize, load.MaxSize):
+	case !fits(app.MasterSize, load.MaxSize) || app.ContainerMB > load.MaxSize.MemoryMB:
 		return fmt.Sprintf("has no container larger than %v", load.MaxSize)
+	case app.memoryAtOnce() > load.TotalMB:
+		return fmt.Sprintf("has %d MiB in all, and the application needs %d at once", load.TotalMB, app.memoryAtOnce())
 	}
 	for _, label := range app.Labels {
 		if label != "" && !slices.Contains(load.Labels, label) {

@@ -15,10 +15,11 @@ import (
 	"github.com/spindle-yarn/spindle/internal/zookeeper"
 )
 
+// The keys of a proxy.
 var (
-	enabledKey  = conf.Declare("yarn.nodemanager.amrmproxy.enabled", "false")
-	addressKey  = conf.Declare("yarn.nodemanager.amrmproxy.address", "0.0.0.0:8049")
-	pipelineKey = conf.Declare("yarn.nodemanager.amrmproxy.interceptor-class.pipeline",
+	EnabledKey  = conf.Declare("yarn.nodemanager.amrmproxy.enabled", "false")
+	AddressKey  = conf.Declare("yarn.nodemanager.amrmproxy.address", "0.0.0.0:8049")
+	PipelineKey = conf.Declare("yarn.nodemanager.amrmproxy.interceptor-class.pipeline",
 		"org.apache.hadoop.yarn.server.nodemanager.amrmproxy.DefaultRequestInterceptor")
 	sharesTokensKey = conf.Declare("yarn.nodemanager.amrmproxy.ha.enable", "false")
 
@@ -27,7 +28,8 @@ var (
 	lostAfterKey   = conf.Declare("spindle.amrmproxy.cluster-expiry-ms", "${"+rpcconf.NodeExpiryKey+"}")
 )
 
-const federationInterceptor = "FederationInterceptor"
+// FederationInterceptor is the part of a pipeline that lets applications span clusters.
+const FederationInterceptor = "FederationInterceptor"
 
 // Config is zero on a node that has no proxy.
 type Config struct {
@@ -56,18 +58,18 @@ type Config struct {
 // ReadConfig takes the key that says where the node listens.
 func ReadConfig(r *conf.Reader, bindHostKey string) Config {
 	isDistributed := r.Bool(rpcconf.DistributedSchedulingKey)
-	if !r.Bool(enabledKey) && !isDistributed {
+	if !r.Bool(EnabledKey) && !isDistributed {
 		return Config{}
 	}
-	pipeline := r.Classes(pipelineKey, "DefaultRequestInterceptor", federationInterceptor, "DistributedScheduler")
+	pipeline := r.Classes(PipelineKey, "DefaultRequestInterceptor", FederationInterceptor, "DistributedScheduler")
 	c := Config{
 		Enabled:      true,
-		Address:      r.Endpoint(addressKey, bindHostKey),
+		Address:      r.Endpoint(AddressKey, bindHostKey),
 		RetryFor:     r.Duration(rpcconf.RMConnectWaitKey, time.Millisecond, -1),
 		KeyPeriod:    r.Duration(rpcconf.MasterKeyPeriodKey, time.Second, 1),
 		MasterExpiry: r.Duration(rpcconf.MasterExpiryKey, time.Millisecond, 1),
 		Federation:   federation.ReadConfig(r, zookeeper.NodeManager()),
-		Splits:       slices.Contains(pipeline, federationInterceptor),
+		Splits:       slices.Contains(pipeline, FederationInterceptor),
 	}
 	if c.Federation.Enabled {
 		c.Cluster = federation.ReadClusterID(r)
@@ -89,11 +91,11 @@ func (c *Config) readScheduler(r *conf.Reader) {
 	case c.Federation.Enabled:
 		// The store has the address, and clients have a folder of their own.
 	case !isProxy:
-		r.Remarkf(pipelineKey, "the ResourceManager refuses the tokens that AMRMProxy gives to masters, so Java's "+
+		r.Remarkf(PipelineKey, "the ResourceManager refuses the tokens that AMRMProxy gives to masters, so Java's "+
 			"need %s=localhost:%d in their own configuration", rpcconf.RMSchedulerAddressKey, c.Address.Port)
 	default:
 		r.Failf(rpcconf.RMSchedulerAddressKey, "it has the port of %s, so the proxy would call itself; "+
-			"outside a federation, set that only in the configuration of jobs", addressKey)
+			"outside a federation, set that only in the configuration of jobs", AddressKey)
 	}
 }
 
@@ -104,7 +106,7 @@ func (c *Config) readSplitting(r *conf.Reader) {
 	c.LostAfter = r.Duration(lostAfterKey, time.Millisecond, 1)
 	c.SharesTokens = r.Bool(sharesTokensKey)
 	if !c.Federation.Enabled {
-		r.Failf(pipelineKey, "%s needs %s", federationInterceptor, federation.EnabledKey)
+		r.Failf(PipelineKey, "%s needs %s", FederationInterceptor, federation.EnabledKey)
 		return
 	}
 	if _, err := policy.Parse(c.Federation.DefaultPolicy.Type, c.Federation.DefaultPolicy.Params); err != nil {

@@ -189,7 +189,8 @@ func (m *master) decide(ctx context.Context) {
 	defer m.mu.Unlock()
 	m.staysHome = true
 	switch {
-	case errors.Is(err, federation.ErrNotFound), err == nil && home.Cluster != m.proxy.config.Cluster:
+	case errors.Is(err, federation.ErrNotFound), home.Why == federation.WhyDirect,
+		err == nil && home.Cluster != m.proxy.config.Cluster:
 		m.log.Info("the application stays in this cluster, since no router has sent it here")
 	case err != nil:
 		m.log.Warn("the application stays in this cluster, since its home cannot be read", "error", err)

@@ -32,8 +32,8 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-// schedulerVariable tells a master of Spindle's own client where to register.
-const schedulerVariable = "SPINDLE_SCHEDULER_ADDRESS"
+// SchedulerVariable tells a master of Spindle's own client where to register.
+const SchedulerVariable = "SPINDLE_SCHEDULER_ADDRESS"
 
 // Options are what a proxy needs besides its configuration.
 type Options struct {
@@ -137,7 +137,7 @@ func (p *Proxy) Admit(grant token.ContainerTokenID, spec yarn.LaunchSpec) yarn.L
 	spec.Credentials = credentials.Encode()
 	env := map[string]string{}
 	maps.Copy(env, spec.Env)
-	env[schedulerVariable] = p.localAddr()
+	env[SchedulerVariable] = p.localAddr()
 	spec.Env = env
 	return spec
 }

@@ -208,7 +208,7 @@ func (r *rig) submit(user, home string, spec yarn.Submission) *app {
 	grant := token.ContainerTokenID{ID: a.container, User: user, IsMaster: true}
 	r.proxy.options.Journal.SaveApp(journal.App{ID: journal.AppID(id)})
 	launched := r.proxy.Admit(grant, yarn.LaunchSpec{Credentials: credentials.Encode()})
-	r.equal(launched.Env[schedulerVariable], r.proxyAddr)
+	r.equal(launched.Env[SchedulerVariable], r.proxyAddr)
 	a.connect(must(token.ParseCredentials(launched.Credentials)).Tokens[""])
 	return a
 }

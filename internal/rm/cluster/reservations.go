@@ -90,6 +90,12 @@ func (rs *Reservations) lookUp(id yarn.ReservationID) (*queuePlan, *reserve.Rese
 	return nil, nil
 }
 
+// Has reports whether a reservation is in a plan, or is kept for when its queue has one again.
+func (rs *Reservations) Has(id yarn.ReservationID) bool {
+	_, r := rs.lookUp(id)
+	return r != nil || slices.ContainsFunc(rs.dormant, func(stored rmstate.Reservation) bool { return stored.ID == id })
+}
+
 func (rs *Reservations) find(id yarn.ReservationID) (*queuePlan, *reserve.Reservation, error) {
 	if err := cmp.Or(rs.checkEnabled(), checkReservationID(id)); err != nil {
 		return nil, nil, err

@@ -1,6 +1,6 @@
 // Package member keeps an active ResourceManager's record in the store of its federation, and removes from there the
-// homes of the applications that it has forgotten. It stands for Hadoop's FederationStateStoreService. The cluster
-// itself never waits for that store.
+// homes of the applications and reservations that it has forgotten. It stands for Hadoop's
+// FederationStateStoreService. The cluster itself never waits for that store.
 package member
 
 import (
@@ -64,6 +64,7 @@ type Cluster interface {
 	// Describe gives the record's addresses, start and capability.
 	Describe() (record fedstate.Member, hasNodes bool)
 	Knows(yarn.AppID) bool
+	KnowsReservation(yarn.ReservationID) bool
 }
 
 // Counts outlast the terms.
@@ -80,6 +81,8 @@ type Member struct {
 	// written is the last record that the store has taken. Only heartbeats use it.
 	written fedstate.Member
 	failing atomic.Bool
+	// unknown has this cluster's homes of reservations that it did not know at the last sweep. Only sweeps use it.
+	unknown map[string]bool
 
 	mu        sync.Mutex
 	forgotten []yarn.AppID
@@ -214,10 +217,12 @@ func (m *Member) Forget(apps []yarn.AppID) {
 func (m *Member) cleanUp(ctx context.Context, store *federation.Store) {
 	sweeps := time.Tick(sweepInterval)
 	m.sweep(ctx, store)
+	m.sweepReservations(ctx, store)
 	for {
 		select {
 		case <-sweeps:
 			m.sweep(ctx, store)
+			m.sweepReservations(ctx, store)
 		case <-m.hasForgotten:
 			m.mu.Lock()
 			apps := m.forgotten
@@ -263,6 +268,32 @@ func (m *Member) sweep(ctx context.Context, store *federation.Store) {
 		isLeftOver := err == nil && home.Cluster == m.config.ID && time.Since(home.Created) >= sweepInterval
 		if isLeftOver && m.cluster.CheckActive() == nil {
 			m.removeHome(ctx, store, app)
+		}
+	}
+}
+
+// sweepReservations removes a home once two sweeps in a row have found no reservation for it. A router writes it before
+// it submits, and the record does not say when.
+func (m *Member) sweepReservations(ctx context.Context, store *federation.Store) {
+	unknownBefore := m.unknown
+	m.unknown = map[string]bool{}
+	names, _ := store.Reservations()
+	for _, name := range names {
+		if ctx.Err() != nil {
+			return
+		}
+		id, err := yarn.ParseReservationID(name)
+		if err != nil || m.cluster.KnowsReservation(id) {
+			continue
+		}
+		if home, _ := store.ReservationHome(name); home != m.config.ID {
+			continue
+		}
+		isLeftOver := unknownBefore[name] && m.cluster.CheckActive() == nil
+		if isLeftOver && store.DeleteReservationHome(name) == nil {
+			m.counts.HomesRemoved.Add(1)
+		} else {
+			m.unknown[name] = true
 		}
 	}
 }

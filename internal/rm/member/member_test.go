@@ -21,7 +21,7 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-// term is a ResourceManager that knows only the application with the number 1.
+// term is a ResourceManager that knows only the application and the reservation with the number 1.
 type term struct {
 	*Member
 	conn              *zktest.Conn
@@ -32,6 +32,8 @@ type term struct {
 
 func (t *term) Describe() (fedstate.Member, bool) { return t.record, t.hasNodes.Load() }
 func (t *term) Knows(app yarn.AppID) bool         { return app.Number == 1 }
+
+func (t *term) KnowsReservation(id yarn.ReservationID) bool { return id.Number == 1 }
 
 func (t *term) CheckActive() error {
 	if t.deposed.Load() {
@@ -122,6 +124,31 @@ func TestOnlyOwnHomesOfUnknownApplicationsAreRemoved(t *testing.T) {
 		after(t, time.Minute, homes, "[1 3 4 5]")
 		east.conn.Reconnect()
 		after(t, time.Second, homes, "[1 3 5]")
+		after(t, time.Hour, homes, "[1 3]")
+	})
+}
+
+func TestTheHomeOfAForgottenReservationIsRemoved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := zktest.NewServer()
+		store := storeOn(server.Connect())
+		const prefix = "reservation_7_000"
+		add := func(number, cluster string) {
+			if _, err := store.AddReservationHome(prefix+number, cluster); err != nil {
+				t.Fatal(err)
+			}
+		}
+		homes := func() string {
+			ids, _ := store.Reservations()
+			return strings.ReplaceAll(fmt.Sprint(ids), prefix, "")
+		}
+		add("1", "east")
+		add("2", "east")
+		add("3", "west")
+		begin(t.Context(), server, "a:1")
+		after(t, time.Minute, homes, "[1 2 3]")
+		add("4", "east")
+		after(t, time.Hour, homes, "[1 3 4]")
 		after(t, time.Hour, homes, "[1 3]")
 	})
 }

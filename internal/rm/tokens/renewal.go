@@ -99,14 +99,17 @@ func (r *DelegationTokenRenewer) reportProblem(t *renewal, problem error) {
 
 // canRenew is false for a token that has no renewer, or whose issuer Spindle cannot call.
 func (r *DelegationTokenRenewer) canRenew(t heldToken) bool {
-	if t.Kind == token.KindManager {
-		// One that is not valid here may be another cluster's.
-		issued, err := r.options.Own.Verify(t.Token)
-		return err == nil && issued.Renewer != ""
-	}
 	id, err := token.ParseDelegation(t.Kind, t.Identifier)
-	isKnown := t.issuers.Knows(t.Token) || (t.Kind == token.KindTimeline && r.options.Timeline != nil)
+	isKnown := t.isOwn || t.issuers.Knows(t.Token) || (t.Kind == token.KindTimeline && r.options.Timeline != nil)
 	return err == nil && id.Renewer != "" && isKnown
+}
+
+func (r *DelegationTokenRenewer) hasIssued(t yarn.Token) bool {
+	if t.Kind != token.KindManager {
+		return false
+	}
+	_, err := r.options.Own.Verify(t)
+	return err == nil
 }
 
 // self is the ResourceManager as a caller of its own SecretManager.
@@ -116,7 +119,7 @@ func (r *DelegationTokenRenewer) self() acl.Caller {
 
 func (r *DelegationTokenRenewer) renew(t heldToken) (expires time.Time, err error) {
 	switch {
-	case t.Kind == token.KindManager:
+	case t.isOwn:
 		return r.options.Own.Renew(r.self(), t.Token)
 	case t.Kind == token.KindTimeline:
 		ctx, cancel := context.WithTimeout(r.life, min(r.options.Timeout, timelineTimeout))
@@ -130,7 +133,7 @@ func (r *DelegationTokenRenewer) renew(t heldToken) (expires time.Time, err erro
 }
 
 func (r *DelegationTokenRenewer) cancel(t heldToken) error {
-	if t.Kind == token.KindManager {
+	if t.isOwn {
 		return r.options.Own.Cancel(r.self(), t.Token)
 	}
 	if t.Kind == token.KindTimeline {

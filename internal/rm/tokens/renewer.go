@@ -39,7 +39,7 @@ type RenewerOptions struct {
 	Config
 	Guard *auth.Guard
 	Log   *slog.Logger
-	// Own issued the ResourceManager's tokens, and Issuers those of HDFS, the KMS and MapReduce.
+	// Own issued the ResourceManager's tokens, and Issuers those of HDFS, the KMS, MapReduce and routers.
 	Own     *SecretManager
 	Issuers Issuers
 	// Timeline is nil unless the cluster has a timeline service.
@@ -88,6 +88,8 @@ type heldToken struct {
 	expires time.Time
 	// fetched says that the ResourceManager got the token, and not the submitter.
 	fetched bool
+	// isOwn says that this ResourceManager issued it. Another of that kind may be a router's.
+	isOwn bool
 }
 
 // renewal is one token that is being kept alive.
@@ -154,7 +156,7 @@ func (r *DelegationTokenRenewer) Inspect(user string, spec yarn.Submission) AppT
 	kinds := map[string]bool{}
 	for _, t := range credentials.List() {
 		kinds[t.Kind] = true
-		held := heldToken{Token: t, issuers: issuers}
+		held := heldToken{Token: t, issuers: issuers, isOwn: r.hasIssued(t)}
 		if r.canRenew(held) {
 			app.held = append(app.held, held)
 		} else if t.Kind != token.KindMaster && len(others) < maxNamedTokens {
@@ -191,8 +193,10 @@ func (r *DelegationTokenRenewer) Prepare(user string, spec yarn.Submission) (App
 		if errors.Is(err, yarn.ErrInvalidToken) && r.mayReplace(t.Token) {
 			app.held[i], err = r.fetch(t, user)
 		}
-		if err != nil && (t.Kind == token.KindTimeline || t.Kind == token.KindJobHistory) {
-			// A job runs well without its history. The renewal is tried again, and its failure is in the diagnostics.
+		isOthers := t.Kind == token.KindManager && !t.isOwn
+		if err != nil && (t.Kind == token.KindTimeline || t.Kind == token.KindJobHistory || isOthers) {
+			// A job runs well without its history, and what looks like a router's token may be a foreign cluster's.
+			// The renewal is tried again, and its failure is in the diagnostics.
 			app.held[i].expires = time.Time{}
 			continue
 		}
