@@ -6,6 +6,7 @@ import (
 	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/hostname"
 	"github.com/spindle-yarn/spindle/internal/rm/event"
+	"github.com/spindle-yarn/spindle/internal/rm/labels"
 	"github.com/spindle-yarn/spindle/internal/wire/record"
 	"github.com/spindle-yarn/spindle/internal/wire/rmstate"
 	"github.com/spindle-yarn/spindle/yarn"
@@ -72,15 +73,17 @@ func (c *Cluster) RemoveLabels(now time.Time, names []string) error {
 // LabelNodes is replaceLabelsOnNodes. It makes all the changes or none. A node that is not here yet keeps its label
 // for when it is, unless mustExist refuses it.
 func (c *Cluster) LabelNodes(now time.Time, changes []record.NodeLabel, mustExist bool) error {
-	knownHosts := map[string]bool{}
+	known := map[yarn.NodeID]bool{}
 	if mustExist {
 		for n := range c.nodes.all() {
-			knownHosts[n.id.Host] = true
-			knownHosts[hostname.Short(n.id.Host)] = true
+			id := labels.InLowerCase(n.id)
+			known[id] = true
+			known[yarn.NodeID{Host: id.Host}] = true
+			known[yarn.NodeID{Host: hostname.Short(id.Host)}] = true
 		}
 	}
 	admits := func(id yarn.NodeID) bool {
-		return !mustExist || c.nodes.byID[id] != nil || id.Port == 0 && knownHosts[id.Host]
+		return !mustExist || c.nodes.byID[id] != nil || known[labels.InLowerCase(id)]
 	}
 	if err := c.labels.Assign(changes, admits); err != nil {
 		return err

@@ -37,8 +37,9 @@ type Manager struct {
 	enabledKey string
 	// assigned holds the labels of nodes, and under port 0 those of hosts. Every label in it has a partition.
 	assigned map[yarn.NodeID]string
-	// byShortName has each entry of assigned under its host's short name.
-	byShortName map[yarn.NodeID]string
+	// Hosts keep the spelling that they were given in. byName has each entry under its host's name in lower case, and
+	// byShortName under the short form of that.
+	byName, byShortName map[yarn.NodeID]string
 	// reported is nil unless nodes label themselves. It then counts in place of assigned.
 	reported map[yarn.NodeID]report
 	// imported is the digest of Hadoop's label files, which is only carried from one stored record to the next.
@@ -86,7 +87,7 @@ func invalidRequest(format string, args ...any) error {
 }
 
 // OfNode returns the partition of a node's own label, or else of its host's. A label given under the host's exact name
-// goes before one given under its short or its full name.
+// goes before one given under its short or its full name. Letter case makes no difference.
 func (m *Manager) OfNode(id yarn.NodeID) *sched.Partition {
 	if m.IsDistributed() {
 		return m.reportedBy(id)
@@ -94,9 +95,10 @@ func (m *Manager) OfNode(id yarn.NodeID) *sched.Partition {
 	if len(m.assigned) == 0 {
 		return m.Default()
 	}
-	label, found := labelIn(m.assigned, id)
+	id = InLowerCase(id)
+	label, found := labelIn(m.byName, id)
 	if !found {
-		label, found = labelIn(m.assigned, withShortName(id))
+		label, found = labelIn(m.byName, withShortName(id))
 	}
 	if !found {
 		label, _ = labelIn(m.byShortName, id)
@@ -116,17 +118,42 @@ func withShortName(id yarn.NodeID) yarn.NodeID {
 	return yarn.NodeID{Host: hostname.Short(id.Host), Port: id.Port}
 }
 
-// indexShortNames lets the last in alphabetical order win, if hosts share a short name.
-func (m *Manager) indexShortNames() {
-	winners := map[yarn.NodeID]string{}
+// InLowerCase gives the form in which names are compared, as DNS does.
+func InLowerCase(id yarn.NodeID) yarn.NodeID {
+	return yarn.NodeID{Host: strings.ToLower(id.Host), Port: id.Port}
+}
+
+// indexNames lets the last in alphabetical order win, if hosts share a name in either index.
+func (m *Manager) indexNames() {
+	m.byName = make(map[yarn.NodeID]string, len(m.assigned))
 	m.byShortName = map[yarn.NodeID]string{}
+	winners, shortWinners := make(map[yarn.NodeID]string, len(m.assigned)), map[yarn.NodeID]string{}
 	for id, label := range m.assigned {
-		short := withShortName(id)
-		if short != id && id.Host > winners[short] {
-			winners[short] = id.Host
+		lower := InLowerCase(id)
+		if id.Host >= winners[lower] {
+			winners[lower] = id.Host
+			m.byName[lower] = label
+		}
+		short := withShortName(lower)
+		if short != lower && id.Host > shortWinners[short] {
+			shortWinners[short] = id.Host
 			m.byShortName[short] = label
 		}
 	}
+}
+
+// withoutReplaced returns the assigned labels but for those that changes replace, in whatever letter case.
+func (m *Manager) withoutReplaced(changes []record.NodeLabel) map[yarn.NodeID]string {
+	changed := map[yarn.NodeID]string{}
+	for _, change := range changes {
+		changed[InLowerCase(change.Node)] = change.Label
+	}
+	kept := maps.Clone(m.assigned)
+	maps.DeleteFunc(kept, func(id yarn.NodeID, _ string) bool {
+		_, isReplaced := labelIn(changed, InLowerCase(id))
+		return isReplaced
+	})
+	return kept
 }
 
 func (m *Manager) checkEnabled() error {
@@ -181,7 +208,7 @@ func (m *Manager) Remove(names []string) (removed []string, err error) {
 		checked[name] = true
 	}
 	maps.DeleteFunc(m.assigned, func(_ yarn.NodeID, label string) bool { return checked[label] })
-	m.indexShortNames()
+	m.indexNames()
 	for _, name := range names {
 		partition := m.sched.Partition(name)
 		if partition != nil {
@@ -241,13 +268,13 @@ func (m *Manager) Assign(changes []record.NodeLabel, admits func(yarn.NodeID) bo
 			return yarn.Errorf(yarn.ErrRefused, "Failed to replace labels as there are unknown nodes: %v", change.Node)
 		}
 	}
-	assigned := maps.Clone(m.assigned)
+	assigned := m.withoutReplaced(changes)
 	record.Relabel(assigned, changes)
 	if len(assigned) > maxLabelledNodes {
 		return yarn.Errorf(yarn.ErrRefused, "At most %d nodes and hosts may be given labels", maxLabelledNodes)
 	}
 	m.assigned = assigned
-	m.indexShortNames()
+	m.indexNames()
 	return nil
 }
 
@@ -268,6 +295,12 @@ func (m *Manager) Labelled(live []yarn.NodeID) []record.NodeLabel {
 	if m.IsDistributed() {
 		clear(all)
 	}
+	isLive := make(map[yarn.NodeID]bool, len(live))
+	for _, id := range live {
+		isLive[InLowerCase(id)] = true
+	}
+	// A live node is listed once, as it spells its name.
+	maps.DeleteFunc(all, func(id yarn.NodeID, _ string) bool { return isLive[InLowerCase(id)] })
 	for _, id := range live {
 		all[id] = m.OfNode(id).Label
 	}
@@ -294,5 +327,5 @@ func (m *Manager) Restore(stored *rmstate.Labels) {
 			m.assigned[node.Node] = node.Label
 		}
 	}
-	m.indexShortNames()
+	m.indexNames()
 }

@@ -95,6 +95,26 @@ func TestANodesOwnLabelComesBeforeItsHosts(t *testing.T) {
 	}
 }
 
+func TestTheLetterCaseOfAHostMakesNoDifference(t *testing.T) {
+	m, _ := withLabels(t)
+	node := yarn.NodeID{Host: "Node1.Example.com", Port: 1}
+	for _, change := range []record.NodeLabel{
+		{Node: yarn.NodeID{Host: "NODE1"}, Label: "ssd"},
+		{Node: yarn.NodeID{Host: "node1"}, Label: ""},
+		{Node: yarn.NodeID{Host: "node1.example.com", Port: 1}, Label: "ssd"},
+		{Node: yarn.NodeID{Host: "NODE1.EXAMPLE.COM"}, Label: ""},
+		{Node: yarn.NodeID{Host: "node1.EXAMPLE.com", Port: 1}, Label: "gpu"},
+	} {
+		expectError(t, m.Assign([]record.NodeLabel{change}, anyNode), "")
+		if got := m.OfNode(node).Label; got != change.Label {
+			t.Errorf("after %v the node has %q", change, got)
+		}
+	}
+	if got := m.Labelled([]yarn.NodeID{node}); !slices.Equal(got, []record.NodeLabel{{Node: node, Label: "gpu"}}) {
+		t.Errorf("the list is %v", got)
+	}
+}
+
 func TestOnlyAnUnusedLabelCanBeRemoved(t *testing.T) {
 	m, scheduler := withLabels(t)
 	node := yarn.NodeID{Host: "h", Port: 1}
