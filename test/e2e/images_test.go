@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"golang.org/x/sys/unix"
 
 	. "github.com/spindle-yarn/spindle/test/harness"
 	"github.com/spindle-yarn/spindle/yarn"
@@ -87,6 +89,18 @@ func TestContainersFromImages(t *testing.T) {
 		} {
 			Contains(t, c.run("true", "DOCKER_MOUNTS="+mount).Expect(1).Stderr(), want)
 		}
+	})
+	t.Run("a mount below a read-only one", func(t *testing.T) {
+		c := cluster.in(t)
+		below := c.data + "/below"
+		Must(t, os.Mkdir(below, 0o755))
+		if errors.Is(unix.MountSetattr(-1, "", 0, &unix.MountAttr{}), unix.ENOSYS) {
+			t.Skip("the kernel has no recursive read-only mounts")
+		}
+		Must(t, unix.Mount("tmpfs", below, "tmpfs", 0, "mode=1777"))
+		defer func() { Must(t, unix.Unmount(below, unix.MNT_DETACH)) }()
+		job := c.run("echo >/data/below/more", "DOCKER_MOUNTS="+c.data+":/data:ro")
+		Contains(t, job.Expect(2).Output(), "Read-only file system")
 	})
 	t.Run("networks and the read-only root", func(t *testing.T) {
 		c := cluster.in(t)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	oci "github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
 
 	"github.com/spindle-yarn/spindle/internal/account"
 	"github.com/spindle-yarn/spindle/internal/conf"
@@ -70,7 +71,7 @@ func ociMounts(request *ImageRequest, mounts []mount) []oci.Mount {
 		special("devpts", "/dev/pts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620"),
 		special("tmpfs", "/dev/shm", "nosuid,nodev,mode=1777"),
 		// The machine's own has the container's cgroups, from which a JVM learns its size.
-		{Source: "/sys", Destination: "/sys", Options: conf.SplitList("rbind,ro,nosuid,nodev,noexec")},
+		{Source: "/sys", Destination: "/sys", Options: readOnly("rbind", "nosuid", "nodev", "noexec")},
 	}
 	scratch := request.tmpfsMounts
 	if request.policy.kind == runcType {
@@ -82,7 +83,7 @@ func ociMounts(request *ImageRequest, mounts []mount) []oci.Mount {
 	for i, m := range mounts {
 		options := []string{"rbind", "nosuid", "nodev", cmp.Or(m.propagation, "rprivate")}
 		if !m.writable {
-			options = append(options, "ro")
+			options = readOnly(options...)
 		}
 		source := supervisor.BoundPrefix + strconv.Itoa(i)
 		all = append(all, oci.Mount{Source: source, Destination: m.destination, Options: options})
@@ -92,6 +93,17 @@ func ociMounts(request *ImageRequest, mounts []mount) []oci.Mount {
 		return strings.Count(a.Destination, "/") - strings.Count(b.Destination, "/")
 	})
 	return all
+}
+
+// readOnly makes the options of a mount read-only, with all that is mounted below it if the kernel can do that.
+func readOnly(options ...string) []string {
+	options = append(options, "ro")
+	// Linux has this call from 5.12 on, and looks at its flags before all else.
+	const invalidFlags = 1
+	if errors.Is(unix.MountSetattr(-1, "", invalidFlags, &unix.MountAttr{}), unix.EINVAL) {
+		options = append(options, "rro")
+	}
+	return options
 }
 
 func idsInside(owner *account.Account) oci.User {
