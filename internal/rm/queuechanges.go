@@ -50,8 +50,8 @@ type queueChanger struct {
 	// are written, and so comes before the cluster's lock.
 	mu  sync.Mutex
 	log *mutation.Log
-	// root is that of the queues in force, for its access lists.
-	root sched.QueueSpec
+	// sched has the queues in force, for their access lists and for dry runs.
+	sched sched.Config
 	// copied is the version that Hadoop's store is known to hold.
 	copied int64
 	// isOnlyInHadoops says that there is no state store, so that a change is not kept until it is copied.
@@ -92,10 +92,7 @@ func (q *queueChanger) change(caller acl.Caller, isAdmin bool, request schedconf
 	if request.DryRun {
 		err = q.rehearse(caller, step, &outcome)
 	} else {
-		err = q.apply(step, &outcome)
-	}
-	if err == nil && !request.DryRun {
-		err = q.finishStoring(&outcome)
+		err = q.enact(step, &outcome)
 	}
 	outcome.Version = q.log.Current().Version
 	return outcome, err
@@ -118,7 +115,7 @@ func (q *queueChanger) checkQueueAdmin(caller acl.Caller, request schedconf.Requ
 			"which global settings, a rollback and a format need", caller.User)
 	}
 	for _, path := range update.Queues() {
-		if !administers(caller, &q.root, path) {
+		if !administers(caller, &q.sched.Root, path) {
 			return caller.Verdict(acl.Forbidden("User %s is not admin of all modified queues: not of %.200s",
 				caller.User, path))
 		}
@@ -217,18 +214,51 @@ func (s checkedStep) forCluster(c *cluster.Cluster) cluster.Scheduling {
 	return scheduling
 }
 
-// apply hands the queues to the cluster and to its store in one step, so that no application is stored in a queue that
-// is not.
-func (q *queueChanger) apply(step checkedStep, outcome *schedconf.Outcome) error {
+// enact returns once a version is in force and stored, or has been taken back.
+func (q *queueChanger) enact(step checkedStep, outcome *schedconf.Outcome) error {
 	if err := q.rm.storeHealth.check(); err != nil {
 		return fmt.Errorf("The change is refused, since it could not be stored: %w", err)
 	}
-	wait := q.rm.beginChange(func(c *cluster.Cluster, now time.Time) (uint64, error) {
+	before := q.log.Current().Version
+	err := q.apply(step, outcome)()
+	if err == nil {
+		err = q.finishStoring(outcome)
+	}
+	failure, isUnstored := errors.AsType[writeFailure](err)
+	if !isUnstored {
+		return err
+	}
+	if cause := q.takeBack(before); cause != nil {
+		return fmt.Errorf("%w. It could not be taken back: %w", failure, cause)
+	}
+	return fmt.Errorf("The change is refused and has been taken back, since it could not be stored: %w", failure.cause)
+}
+
+// takeBack rolls back to the version before one whose write has failed. That is a version of its own, since the write
+// is tried again, and may even have arrived.
+func (q *queueChanger) takeBack(to int64) error {
+	request := schedconf.Request{Action: schedconf.Rollback, To: to, Comment: "the store could not be written"}
+	step, err := q.check(acl.Caller{User: q.rm.guard.User}, request)
+	if err != nil {
+		return err
+	}
+	wait := q.apply(step, &schedconf.Outcome{})
+	if q.log.Current().Version == step.Next.Version {
+		// Its write has to wait for the store.
+		return nil
+	}
+	return wait()
+}
+
+// apply hands the queues to the cluster and to its store in one step, so that no application is stored in a queue that
+// is not.
+func (q *queueChanger) apply(step checkedStep, outcome *schedconf.Outcome) (wait func() error) {
+	return q.rm.beginChange(func(c *cluster.Cluster, now time.Time) (uint64, error) {
 		if err := c.RefreshQueues(now, step.forCluster(c)); err != nil {
 			return 0, refuseChange(err)
 		}
 		outcome.Warnings = append(outcome.Warnings, c.Reports.OverbookedIn(now, c)...)
-		q.root = step.scheduling.Sched.Root
+		q.sched = step.scheduling.Sched
 		q.counts.Version.Store(step.Next.Version)
 		changes := q.log.Commit(step.Step)
 		if q.config.Volatile {
@@ -239,7 +269,6 @@ func (q *queueChanger) apply(step checkedStep, outcome *schedconf.Outcome) error
 		}
 		return c.LastSave(), nil
 	})
-	return wait()
 }
 
 // finishStoring copies a version that is in the state store to Hadoop's, and confirms that this is still the leader.

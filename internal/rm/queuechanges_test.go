@@ -94,12 +94,25 @@ func TestAChangeOfQueuesWaitsForItsWrite(t *testing.T) {
 		wantEqual(t, "replies before the write", len(outcome), 0)
 		release()
 		must(t, <-outcome)
+		r.wantQueues(2, true)
+	})
+}
 
-		stop := schedconf.Update{Update: queueWith("root.ml", "state=STOPPED")}
+func TestAChangeOfQueuesThatCannotBeStoredIsTakenBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		records := newFakeStore(t)
+		r := newTestRM(t, nil, nil, queueStoreIs+"leveldb").startOn(records)
 		records.failWith(errors.New("the disk is full"))
-		wantError(t, r.changeQueues(operator, stop), "a restart would undo it")
-		wantError(t, r.changeQueues(operator, stop), "refused, since it could not be stored")
-		r.wantQueues(3, true)
+		wantError(t, r.addQueueML(), "has been taken back, since it could not be stored: the disk is full")
+		wantError(t, r.addQueueML(), "refused, since it could not be stored")
+		r.wantQueues(3, false)
+
+		records.failWith(nil)
+		elapse(time.Minute)
+		must(t, r.stop())
+		restarted := newTestRM(t, nil, nil, queueStoreIs+"leveldb").startOn(records)
+		restarted.wantQueues(3, false)
+		must(t, restarted.addQueueML())
 	})
 }
 

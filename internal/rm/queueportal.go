@@ -131,7 +131,7 @@ func (q *queueChanger) rehearse(caller acl.Caller, step checkedStep, outcome *sc
 	if err != nil {
 		return refuseChange(err)
 	}
-	live := impact.Live{Queues: map[string]clientrm.QueueReport{}}
+	live := impact.Live{Queues: map[string]clientrm.QueueReport{}, Sched: &q.sched}
 	root, _ := rm.surveyQueue(cluster.AllQueues())
 	for queue := range root.All() {
 		live.Queues[queue.Path] = queue

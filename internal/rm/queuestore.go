@@ -77,7 +77,7 @@ func (q *queueChanger) begin(state rmstate.State) ([]rmstate.Change, error) {
 			q.rm.log.Warn(warning)
 		}
 	}
-	q.root = config.Cluster.Sched.Root
+	q.sched = config.Cluster.Sched
 	q.counts.Version.Store(current.Version)
 	if hadoops != nil && q.holdsCurrent(*hadoops) {
 		q.copied = current.Version

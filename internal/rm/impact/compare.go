@@ -49,6 +49,7 @@ func (c comparison) compare() (*schedconf.Impact, error) {
 	refusals := c.refusedRemovals()
 	for _, app := range c.live.Apps {
 		changes, refusal := c.changesFor(app)
+		changes = append(changes, c.userChanges(app.User)...)
 		if refusal != nil {
 			changes = append(changes, refusal.Error())
 			refusals = append(refusals, refusal)
@@ -95,6 +96,28 @@ func (c comparison) changesFor(app yarn.AppReport) (changes notes, refusal error
 			"its user holds %d MB there and may have %d MB, so it would get no more", held, userLimit)
 	}
 	return changes, nil
+}
+
+// userChanges compares a user's limit on running applications in the whole cluster. If the present one is not known, it
+// tells of a limit that the user has reached.
+func (c comparison) userChanges(user string) (n notes) {
+	after := userMaxRunning(&c.config.Sched, user)
+	running := c.usage[holder{user: user}].running
+	if c.live.Sched == nil {
+		n.addIf(running >= after, "user %s: may run %d at once, and %d run", user, after, running)
+		return n
+	}
+	before := userMaxRunning(c.live.Sched, user)
+	n.addIf(before != after, "user %s: the limit on running applications goes from %s to %s, and %d run",
+		user, limitText(before), limitText(after), running)
+	return n
+}
+
+func userMaxRunning(config *sched.Config, user string) int {
+	if most, isNamed := config.UserMaxRunning[user]; isNamed {
+		return most
+	}
+	return config.DefaultUserMaxRunning
 }
 
 // changesUpFrom returns the changes of a queue, and of those above it but for the root.

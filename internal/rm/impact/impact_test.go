@@ -61,3 +61,21 @@ func TestOnlyTheApplicationsOfChangedQueuesAreTouched(t *testing.T) {
 		}
 	}
 }
+
+func TestAUsersLimitOnRunningApplicationsIsCompared(t *testing.T) {
+	before, after := withQueues(t, ""), withQueues(t, "")
+	after.Sched.UserMaxRunning = map[string]int{"ann": 1}
+	live := &Live{Apps: []yarn.AppReport{{Queue: "root.a", User: "ann", State: yarn.AppRunning}, {Queue: "root.a"}}}
+	check := func(want string) {
+		t.Helper()
+		impact, _ := live.Compare(live.Model(time.UnixMilli(1), after), after)
+		if got := strings.Join(impact.Lines(), "\n"); !strings.Contains(got, want) {
+			t.Errorf("got:\n%s\nwant %q", got, want)
+		}
+	}
+	check("user ann: may run 1 at once, and 1 run\n1 of 2")
+	live.Sched = &before.Sched
+	check("user ann: the limit on running applications goes from - to 1, and 1 run\n1 of 2")
+	live.Sched = &after.Sched
+	check("0 of 2")
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/rm/cluster"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
 	"github.com/spindle-yarn/spindle/internal/wire/clientrm"
 	"github.com/spindle-yarn/spindle/internal/wire/tracker"
 	"github.com/spindle-yarn/spindle/yarn"
@@ -20,6 +21,8 @@ type Live struct {
 	Apps []yarn.AppReport
 	// Queues has every queue, by its path.
 	Queues map[string]clientrm.QueueReport
+	// Sched has the limits of users. It is nil outside the ResourceManager, since no report has them.
+	Sched *sched.Config
 }
 
 // Model returns a ResourceManager's core with other queues and the nodes of the default partition, so that its limits
@@ -36,7 +39,7 @@ func (l *Live) Model(now time.Time, config cluster.Config) *cluster.Cluster {
 	return model
 }
 
-// holder is a queue with all below it or, if user is set, that user in a leaf queue.
+// holder is a queue with all below it or, if user is set, that user in a leaf queue or, with no queue, in all.
 type holder struct{ queue, user string }
 
 // usage is the memory that some applications hold, and how many of them run.
@@ -49,7 +52,7 @@ type usage struct {
 func (l *Live) usage() map[holder]usage {
 	totals := map[holder]usage{}
 	for _, app := range l.Apps {
-		holders := []holder{{queue: app.Queue, user: app.User}}
+		holders := []holder{{queue: app.Queue, user: app.User}, {user: app.User}}
 		for path := app.Queue; path != ""; path = path[:max(strings.LastIndex(path, "."), 0)] {
 			holders = append(holders, holder{queue: path})
 		}
