@@ -196,6 +196,20 @@ func TestARunningApplicationWaitsAtItsQueuesMaximumOfCores(t *testing.T) {
 	})
 }
 
+func TestAnApplicationWhoseMasterStartsIsNotAlsoCountedAsWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startRM(t)
+		r.submit(etlJob())
+		counts := func() []int {
+			return []int{int(r.web().Overview().Root.Metrics.Running), r.web().QueueWaits().Apps["root.default"]}
+		}
+		wantEqual(t, "running and waiting without a node", counts(), []int{0, 1})
+		r.addNode("n1")
+		elapse(time.Second)
+		wantEqual(t, "running and waiting with one", counts(), []int{1, 0})
+	})
+}
+
 func TestTheHoldersOfTheRoomAreNamedToThoseWhoMayViewThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const prefix = "yarn.scheduler.capacity."

@@ -10,10 +10,14 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-// Holds gives the path of a live application's queue, and the limits of queues that keep its asks waiting.
+// Holds gives the path of a live application's queue, and the limits of queues that keep its asks waiting. The path
+// is empty for one whose master has its container and is starting, since that counts as running.
 func (r Reports) Holds(now time.Time, id yarn.AppID) (queue string, holds []report.Hold) {
 	a := r.c.apps.byID[id]
 	if a == nil || a.over() {
+		return "", nil
+	}
+	if state := a.current.state; state == yarn.AttemptAllocated || state == yarn.AttemptLaunched {
 		return "", nil
 	}
 	ofQueues := []sched.Cause{

@@ -33,6 +33,16 @@ func TestAResourceManagersOwnMetrics(t *testing.T) {
 		`spindle_master_launch_seconds_count{detail=""} 2`)
 }
 
+func TestAPlanThatDoesNotCountCoresHasNoCapacityOfThem(t *testing.T) {
+	cluster := webtest.NewCluster()
+	cluster.Reservable = true
+	answer := webtest.Call(managerRoutes(cluster), "GET /metrics")
+	webtest.Expect(t, answer, 200, `spindle_plan_capacity_memory_bytes{queue="root.planned"} 8.589934592e+09`)
+	if strings.Contains(answer.Body.String(), "spindle_plan_capacity_vcores") {
+		t.Error("the plan has a capacity of cores")
+	}
+}
+
 func TestASilentNodeIsRunningAndNotUsable(t *testing.T) {
 	cluster := webtest.NewCluster()
 	cluster.Summary.Troubles.Silent = 1

@@ -12,7 +12,13 @@ func (s sink) plans(all []report.PlanTotals) {
 		size := func(name, help string, r yarn.Resources) {
 			s.size(name, help, record.Size{MemoryMB: r.MemoryMB, VCores: r.VCores}, "queue", plan.Queue)
 		}
-		size("plan_capacity", "that a reservable queue can promise.", plan.Capacity)
+		const promisable = "that a reservable queue can promise."
+		s.gauge("plan_capacity_memory_bytes", "Memory "+promisable, plan.Capacity.MemoryMB*bytesPerMB,
+			"queue", plan.Queue)
+		// A plan has no limit on cores where the scheduler does not count them, and 0 would say the opposite.
+		if plan.Capacity.VCores > 0 {
+			s.gauge("plan_capacity_vcores", "Cores "+promisable, plan.Capacity.VCores, "queue", plan.Queue)
+		}
 		size("plan_promised", "that its reservations hold now.", plan.Promised)
 		size("plan_used", "that the applications in its reservations use.", plan.Used)
 		s.gauge("plan_reservations", "Reservations in a queue's plan.", int64(plan.Reservations), "queue", plan.Queue)

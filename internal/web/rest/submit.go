@@ -148,6 +148,9 @@ func readLocalResource(name string, b body) yarn.LocalResource {
 		Pattern:    b.word("pattern"),
 		Size:       b.number("size", 64),
 		Modified:   time.UnixMilli(b.number("timestamp", 64)),
+
+		// Hadoop's REST has no such member. It is named after the field on the wire.
+		UploadToSharedCache: b.flag("should-be-uploaded-to-shared-cache", false),
 	}
 }
 

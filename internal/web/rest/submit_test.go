@@ -30,7 +30,7 @@ const submissionJSON = `{"application-id": "$ABSENT", "application-name": " etl 
 		"service-data": {"entry": [{"key": "shuffle", "value": "+/8="}]},
 		"application-acls": {"entry": [{"key": "VIEW_APP", "value": "bob "}]},
 		"credentials": {"secrets": {"entry": {"key": "s", "value": "-_8"}}},
-		"local-resources": {"entry": {"key": "job", "value": {
+		"local-resources": {"entry": {"key": "job", "value": {"should-be-uploaded-to-shared-cache": true,
 			"resource": "hdfs://nn/job.tgz", "type": "archive", "visibility": "PRIVATE", "size": 7, "timestamp": 9}}}}}`
 
 const submissionXML = `<application-submission-context><application-id>$ABSENT</application-id>
@@ -50,6 +50,7 @@ const submissionXML = `<application-submission-context><application-id>$ABSENT</
 		<application-acls><entry><key>VIEW_APP</key><value>bob </value></entry></application-acls>
 		<credentials><secrets><entry><key>s</key><value>-_8</value></entry></secrets></credentials>
 		<local-resources><entry><key>job</key><value><resource>hdfs://nn/job.tgz</resource><type>ARCHIVE</type>
+			<should-be-uploaded-to-shared-cache>true</should-be-uploaded-to-shared-cache>
 			<visibility>PRIVATE</visibility><size>7</size><timestamp>9</timestamp></value></entry></local-resources>
 	</am-container-spec></application-submission-context>`
 
@@ -66,6 +67,7 @@ func TestASubmissionReadsTheSameInEveryForm(t *testing.T) {
 			Files: map[string]yarn.LocalResource{"job": {
 				URL:  &url.URL{Scheme: "hdfs", Host: "nn", Path: "/job.tgz"},
 				Type: yarn.Archive, Visibility: yarn.Private, Size: 7, Modified: time.UnixMilli(9),
+				UploadToSharedCache: true,
 			}},
 		},
 	}

@@ -75,6 +75,10 @@ func (g *Gate) byCookie(r *http.Request) (caller acl.Caller) {
 		if !genuine || time.Now().UnixMilli() >= expires || fields.Get("t") != g.cookieKind() {
 			continue
 		}
+		// Anyone can sign with the public key, so a cookie may claim no more than ?user.name= could.
+		if g.UsesSimpleAuth() && !isUserName(fields.Get("u")) {
+			continue
+		}
 		caller.User = fields.Get("u")
 		if !g.UsesSimpleAuth() {
 			caller.Principal = fields.Get("p")

@@ -36,9 +36,11 @@ func kerberosSettings(t *testing.T) (forRPC, forWeb []string) {
 	return forRPC, forWeb
 }
 
-// annsCookie is one that anyone can make who knows the key.
-func annsCookie(key, kind string) string {
-	claim := fmt.Sprintf("u=ann&p=ann&t=%s&e=%d", kind, time.Now().Add(time.Hour).UnixMilli())
+func annsCookie(key, kind string) string { return madeCookie("ann", key, kind) }
+
+// madeCookie is one that anyone can make who knows the key.
+func madeCookie(user, key, kind string) string {
+	claim := fmt.Sprintf("u=%s&p=%s&t=%s&e=%d", user, user, kind, time.Now().Add(time.Hour).UnixMilli())
 	mac := hmac.New(sha256.New, []byte(key))
 	mac.Write([]byte(claim))
 	return fmt.Sprintf(`hadoop.auth="%s&s=%s"`, claim, base64.StdEncoding.EncodeToString(mac.Sum(nil)))
@@ -48,6 +50,8 @@ func TestTheCookiesPublicKeyCountsOnlyWhereAnyNameIsBelieved(t *testing.T) {
 	const publicKey = "taken at their word"
 	open := whoAmI(webtest.NewPort(t))
 	webtest.Expect(t, webtest.Call(open, "GET /open", "Cookie", annsCookie(publicKey, "simple")), 200, "user=ann")
+	noName := madeCookie("ann%0Aboss", publicKey, "simple")
+	webtest.Expect(t, webtest.Call(open, "GET /open", "Cookie", noName), 200, "user=dr.who")
 
 	secretFile := filepath.Join(t.TempDir(), "secret")
 	if err := os.WriteFile(secretFile, []byte("hush"), 0o600); err != nil {
