@@ -315,15 +315,22 @@ func (c *clearing) clearUnder(q *queueLedger, limit Resources, p *promise) {
 	}
 }
 
-// gatherContainers sees to it that the room is not in crumbs: that nodes can take the largest containers.
+// gatherContainers sees to it that the room is not in crumbs: that nodes can take the largest containers, within
+// the placement constraint that is known for them.
 func (c *clearing) gatherContainers(p *promise) {
 	wanted := 0
 	for lack := c.lacks[p.ledger]; wanted < p.Count && c.policy.fits(p.Size, lack); lack.add(&p.Size, -1) {
 		wanted++
 	}
+	rule := p.rule()
+	planned := tagView{planned: plannedTags{}}
+	wantsMoreOn := func(node *Node) bool { return wanted > 0 && rule.allows(node, planned) }
 	claimAll := func(node *Node) {
-		for ; wanted > 0 && c.policy.fits(p.Size, node.free.Plus(c.freed[node])); wanted-- {
+		for ; c.policy.fits(p.Size, node.free.Plus(c.freed[node])) && wantsMoreOn(node); wanted-- {
 			c.freed[node] = c.freed[node].Minus(p.Size)
+			if rule != nil {
+				planned.planned.add(rule.app, &ContainerSpec{Size: p.Size}, node, 1)
+			}
 		}
 	}
 	for _, node := range c.partition.nodes.items {
@@ -333,7 +340,7 @@ func (c *clearing) gatherContainers(p *promise) {
 	}
 	for _, level := range c.levels() {
 		for node := range c.nodes() {
-			for wanted > 0 && c.makeRoomOn(node, p, level) {
+			for wantsMoreOn(node) && c.makeRoomOn(node, p, level) {
 				claimAll(node)
 			}
 			if wanted == 0 {

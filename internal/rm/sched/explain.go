@@ -139,7 +139,7 @@ func (e *explainer) gangBlock(ask *pendingAsk) (Block, bool) {
 		return block, true
 	}
 	if app.gang.gathering {
-		stuck := app.isInItsOwnWay(e.nodes.partitions)
+		stuck := app.gang.pinnings == maxPinnings && app.gang.pins == nil && app.isInItsOwnWay(e.nodes.partitions)
 		return Block{Cause: GangGathering, Count: len(app.gang.held), MaxCount: app.gang.size, Lasting: stuck}, true
 	}
 	block, blocked := demand.block(asItIs())

@@ -24,6 +24,11 @@ type gang struct {
 	// masterHolds counts the times that new ApplicationMasters have had to wait for the application's gangs.
 	masterHolds int
 
+	// pins is nil unless the gang has been in its own way. pinnings counts those times since its asks or the nodes
+	// changed. See gangpins.go.
+	pins     pins
+	pinnings int
+
 	// listed says that the gang is in the gangQueue.
 	listed bool
 	// demand is nil when it must be worked out again, because the application's asks have changed.
@@ -126,9 +131,13 @@ func (s *Scheduler) holdForGang(g *Grant) {
 	g.held = true
 	app.gang.begun = true
 	app.gang.held = append(app.gang.held, g)
+	if app.gang.pins != nil {
+		app.gang.pins[heldGrant{g.Node, g.ContainerSpec}]--
+	}
 	if len(app.gang.held) < app.gang.size {
 		return
 	}
+	app.gang.pins = nil
 	for _, member := range app.gang.held {
 		member.held = false
 	}
@@ -152,10 +161,16 @@ func (s *Scheduler) returnHeldGrants(app *App) {
 	held := app.gang.held
 	app.gang.held = nil
 	app.gang.demand = nil
+	wasPinned := app.gang.pins != nil
+	app.gang.pins = nil
+	app.gang.pinnings = 0
 	s.gangs.noteChange()
 	for _, g := range held {
 		s.Release(g)
 		s.AskAgain(g)
+	}
+	if wasPinned {
+		s.syncApp(app)
 	}
 }
 

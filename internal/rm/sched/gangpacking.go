@@ -100,7 +100,8 @@ func (a *pendingAsk) timesIn(room *Resources) int {
 
 // takesAnyNode reports whether only a lack of room keeps the ask off a node of its partition.
 func (a *pendingAsk) takesAnyNode() bool {
-	return !a.strict && a.Increases == nil && len(a.app.blacklist) == 0 && a.matcher == nil
+	return !a.strict && a.Increases == nil && len(a.app.blacklist) == 0 && a.matcher == nil &&
+		a.app.gang.pins == nil
 }
 
 // firstFitParts is how many parts of a gang begin at the first node. Each later one begins where the one before it
@@ -120,6 +121,8 @@ type packing struct {
 	lastSlot int
 	// tags are those of the containers that have been packed, in place of those that the gang holds.
 	tags tagView
+	// within, if set, bounds the containers on each node. placed, if set, is filled with them.
+	within, placed pins
 }
 
 type heldGrant struct {
@@ -174,7 +177,13 @@ func (k *packing) put(ask *pendingAsk, node *Node, most int) int {
 	if !used {
 		room = k.view.roomOn(node)
 	}
+	if k.within != nil {
+		most = min(most, k.within[heldGrant{node, ask.ContainerSpec}])
+	}
 	times := k.withinConstraint(ask, node, min(ask.timesIn(&room), most))
+	if times > 0 && k.placed != nil {
+		k.placed[heldGrant{node, ask.ContainerSpec}] += times
+	}
 	if times > 0 && !k.isOnlyPart {
 		room.add(&ask.Size, -int64(times))
 		k.roomLeft[node] = room

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"time"
 )
 
 // gangQueue holds the gangs that are not complete, and finds deadlocks among them.
@@ -17,6 +18,8 @@ type gangQueue struct {
 	unreviewed bool
 	// reviewFrom is the seq of the gang with which an unfinished review goes on, or 0.
 	reviewFrom uint64
+	// nextPinning is when reviewGathering next looks.
+	nextPinning time.Time
 }
 
 func (q *gangQueue) noteChange() {

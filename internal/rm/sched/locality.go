@@ -64,7 +64,8 @@ func (t *nodeTracker) findNode(now time.Time, ask *pendingAsk) *Node {
 			return node
 		}
 	}
-	if ask.matcher != nil {
+	// Asks that share a matcher do not share their pins, and so not the result of a search.
+	if ask.matcher != nil && ask.app.gang.pins == nil {
 		return t.searchConstrained(ask)
 	}
 	return t.search(ask, nil)
@@ -168,13 +169,14 @@ func (a *pendingAsk) mayUse(p *Partition) bool {
 	return a.partition.isDefault() && !p.Exclusive && !a.Master && !a.app.gang.isForming()
 }
 
-// accepts is false for a node of a partition that the ask may not use, for a blacklisted node, and for one that an
-// ApplicationMaster must avoid. An increase accepts only the node of its container.
+// accepts is false for a node of a partition that the ask may not use, for a blacklisted node, for one that an
+// ApplicationMaster must avoid, and for one to which its gang is not pinned.
+// An increase accepts only the node of its container.
 func (a *pendingAsk) accepts(node *Node) bool {
 	if a.Increases != nil {
 		return node == a.Increases.Node
 	}
-	if a.app.hasBlacklisted(node) {
+	if a.app.hasBlacklisted(node) || a.isPinnedElsewhere(node) {
 		return false
 	}
 	if a.Master && a.app.amHasFailedOn(node) {

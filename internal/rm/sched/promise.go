@@ -186,6 +186,21 @@ func (p *promise) markStale() {
 	}
 }
 
+// rule returns the placement constraint of all the containers that the promise is for, or nil. That is known only if its
+// queue has one application. A rule that wants company cannot be tried before there is any.
+func (p *promise) rule() *matcher {
+	queue := p.ledger.queue
+	if queue.appCount != 1 {
+		return nil
+	}
+	for app := range queue.EachApp() {
+		if app.constraints != nil && !app.constraints.base.wantsCompany() {
+			return app.constraints.base
+		}
+	}
+	return nil
+}
+
 // left returns what the queue has yet to be given of its amount.
 func (p *promise) left() Resources { return p.Amount.Minus(p.ledger.used).Max(Resources{}) }
 

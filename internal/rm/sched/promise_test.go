@@ -3,6 +3,8 @@ package sched
 import (
 	"testing"
 	"time"
+
+	"github.com/spindle-yarn/spindle/internal/constraint"
 )
 
 // promiseRig has two nodes of 8 GiB, which a queue beside a reservable one fills with containers of 1 GiB.
@@ -102,6 +104,33 @@ func TestAPromiseIsClearedKeptAndServed(t *testing.T) {
 		r.pass(1)
 		if !queue.Removed {
 			t.Errorf("style %d: the queue outlives its promise", style)
+		}
+	}
+}
+
+func TestRoomIsClearedWhereTheApplicationsTagsAllow(t *testing.T) {
+	for _, tag := range []string{"spread=node", "attribute=disk=ssd"} {
+		r := newPromiseRig(Capacity)
+		r.SetNodeAttributes(r.Partition("").nodes.items[1], map[string]string{"rm.yarn.io/disk": "ssd"})
+		amount := gibs(4)
+		set := func(terms Promise) *Queue {
+			return r.SetPromise(r.now, r.plan, "r1", terms, func(time.Time) Resources { return amount })
+		}
+		terms := Promise{Keep: amount, Ready: amount, ReadyAt: r.now.Add(5 * time.Second), Size: gibs(2), Count: 2}
+		job := r.AddApp(nil, "job", set(terms), 0)
+		rule, err := constraint.FromAppTags([]string{tag})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.Constraints.Constrain(job, "job", nil, rule)
+		r.pass(4)
+
+		terms.Open, terms.Amount = true, amount
+		r.SetPromise(terms.ReadyAt, r.plan, "r1", terms, func(time.Time) Resources { return amount })
+		r.ask(job, gibs(2), 2)
+		r.pass(1)
+		if has, left := job.Usage().Used, r.hog.Usage().Used; has != amount || left != gibs(12) {
+			t.Errorf("under %s the job holds %v at its start, and the others %v", tag, has, left)
 		}
 	}
 }

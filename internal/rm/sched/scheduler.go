@@ -127,6 +127,7 @@ func (s *Scheduler) Tick(now time.Time) (preempted []*Grant) {
 	if s.gangs.changed {
 		s.chooseGangs()
 	}
+	s.gangs.reviewGathering(now, s)
 	for _, released := range s.masterHold.review(now, s.gangs.forming, s.apps, s.seq) {
 		s.syncApp(released)
 	}
