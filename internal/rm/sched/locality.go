@@ -1,6 +1,9 @@
 package sched
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // locality is how far from the hosts that it names an ask will go. It stands for Hadoop's NodeType.
 type locality int
@@ -13,6 +16,9 @@ const (
 
 // largeRack is the size above which searching the nodes that have room is quicker than searching the rack.
 const largeRack = 128
+
+// fewLocations is the longest list that is searched, at each placement, for a place that is worth waiting for.
+const fewLocations = 16
 
 // duration converts a locality delay to time, for the present number of nodes.
 func (t *nodeTracker) duration(d Delay) time.Duration {
@@ -28,7 +34,7 @@ func (t *nodeTracker) allowedLocality(now time.Time, ask *pendingAsk) (allowed l
 	if ask.strict {
 		widest = rackLocal
 	}
-	if len(ask.locations) == 0 {
+	if len(ask.locations) == 0 || ask.namesNone(askedLocation.hasNodes) {
 		return widest, time.Time{}
 	}
 	since := ask.delayedSince
@@ -139,8 +145,16 @@ func (t *nodeTracker) findInRack(ask *pendingAsk, rack *location) *Node {
 // holdsOutForHosts reports whether the ask refuses the rest of its racks for now. An ask that names only racks has
 // no hosts to wait for.
 func (a *pendingAsk) holdsOutForHosts(allowed locality) bool {
-	return allowed == nodeLocal && a.namedHosts > 0
+	return allowed == nodeLocal && a.namedHosts > 0 && !a.namesNone(askedLocation.isRegisteredHost)
 }
+
+// namesNone reports whether the ask is known to name no place of some kind. Waiting for a place that has no node gains
+// nothing, and is common: a file system without hosts, such as an object store, says that all data is on "localhost".
+func (a *pendingAsk) namesNone(isOfKind func(askedLocation) bool) bool {
+	return len(a.locations) <= fewLocations && !slices.ContainsFunc(a.locations, isOfKind)
+}
+
+func (l *location) hasNodes() bool { return len(l.nodes) > 0 }
 
 func (a *pendingAsk) firstWithRoom(nodes []*Node) *Node {
 	for _, node := range nodes {

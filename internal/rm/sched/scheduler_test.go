@@ -104,6 +104,18 @@ func TestAnAskWidensFromItsHostToItsRackToAnywhere(t *testing.T) {
 	s.expectPlaced("ann@b1")
 }
 
+func TestAnAskDoesNotWaitForPlacesThatHaveNoNode(t *testing.T) {
+	config := capacityConfig(leafQueue("q", 1))
+	config.HostDelay = Delay{Time: time.Second}
+	s := newStory(t, config, "b1", "a1")
+	ann := s.submit("ann", "q")
+	s.ask(ann, 2, 4, "localhost", "/a", AnyPlace)
+	s.expectPlaced("ann@a1")
+	s.expectWaitsFor(ann, LocalityDelay)
+	s.ask(s.submit("bob", "q"), 1, 4, "localhost", "/default-rack", AnyPlace)
+	s.expectPlaced("bob@b1")
+}
+
 func TestAContainerThatIsAskedForAgainKeepsItsHost(t *testing.T) {
 	s := newStory(t, capacityConfig(leafQueue("q", 1)), "a1", "b1")
 	ann := s.submit("ann", "q")
