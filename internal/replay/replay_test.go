@@ -144,18 +144,79 @@ func TestLogsMayBeZippedRepeatedOldAndDamaged(t *testing.T) {
 	const ofHadoop2 = "INFO resourcemanager.RMAppManager$ApplicationSummary: appId=application_1_0009," +
 		"name=old,user=cy,queue=etl,state=FINISHED,startTime=1700000500000,finishTime=1700000510000," +
 		"memorySeconds=20480,vcoreSeconds=10,preemptedResources=<memory:0\\, vCores:0>\r\n"
-	neverRan := strings.Replace(summary(5, "", "ann", "etl"), "launchTime=1700000006000", "launchTime=0", 1)
+	neverRan := strings.NewReplacer("launchTime=1700000006000", "launchTime=0", "memorySeconds=409600",
+		"memorySeconds=0").Replace(summary(5, "", "ann", "etl"))
 	log := "another line with appId=application_1_0001\n" + summary(7, "", "ann", "etl")[:120] + "\n" +
 		summary(8, strings.Repeat("x", maxLine), "ann", "etl") + ofHadoop2 + neverRan + twoJobs
 	options := optionsFor(t, zipped.String(), log)
 	report := mustRun(t, options)
 	wantText(t, fmt.Sprint(report.Jobs, report.Containers), "3 9")
 	wantText(t, report.Remarks, "cannot be read: 2 lines", "log1:2: it has no startTime", "never ran: 1 job",
-		"without a launchTime, so that their waits count as running time: 1 job")
+		"without a launchTime, so that their waits may count as running time: 1 job")
 
 	options.Since = time.UnixMilli(epoch + 2000)
 	options.Until = options.Since
 	wantText(t, mustRun(t, options).Users, "[{bob 1 ")
+}
+
+func TestEachReleasesSummaryIsRead(t *testing.T) {
+	const (
+		start = `RMAppManager$ApplicationSummary: appId=application_1_0001,name=select a\, b\r\nfrom t\\n,user=cy,` +
+			"queue=etl,state=FINISHED,trackingUrl=N/A,appMasterHost=N/A,"
+		end    = "finishTime=1000000,finalStatus=SUCCEEDED"
+		totals = end + ",memorySeconds=40960,vcoreSeconds="
+		tail   = `,preemptedAMContainers=0,preemptedNonAMContainers=2,preemptedResources=<memory:0\, vCores:0>`
+	)
+	// Each has the submission, the launch, whether that is a guess, the containers and the problem.
+	for line, want := range map[string]string{
+		"startTime=5000," + end:                    "it has no memorySeconds",
+		"startTime=5000," + totals + "2000" + tail: "5000 5000 true 0 <nil>",
+		// It cannot have run for all of its 995 seconds.
+		"startTime=5000," + totals + "39" + tail:                                   "5000 960000 true 0 <nil>",
+		"submitTime=4000,startTime=5000,launchTime=0," + totals + "39" + tail:      "4000 960000 true 0 <nil>",
+		"submitTime=4000,startTime=5000,launchTime=7000," + totals + "2000" + tail: "4000 7000 false 0 <nil>",
+		"submitTime=4000,startTime=5000,launchTime=7000," + totals + "2000" + tail +
+			`,applicationTags=a\,b,applicationNodeLabel=,diagnostics=x\=1\n,totalAllocatedContainers=10 ` +
+			"\r\r\n": "4000 7000 false 8 <nil>",
+	} {
+		text, _, _ := nextSummary(bufio.NewReader(strings.NewReader(start + line)))
+		job, isGuessed, err := parseSummary(text)
+		wantText(t, fmt.Sprint(job.Submitted, job.Launched, isGuessed, job.Containers, err), want)
+		wantText(t, job.Name, "select a, b\r\nfrom t\\n")
+	}
+}
+
+func TestAFolderWithOnlyTheEditedFileIsRefused(t *testing.T) {
+	options := optionsFor(t, twoJobs)
+	options.Proposal.Dir = options.Dir
+	mustRun(t, options)
+	options.Dir = conftest.Folder(t, conftest.Files{"yarn-site.xml": conftest.Site()})
+	_, err := Run(t.Context(), options)
+	wantText(t, err, "has no yarn-site.xml")
+}
+
+func TestACopyThatNamesTheOriginalsAllocationFileIsRefused(t *testing.T) {
+	const key = "yarn.scheduler.fair.allocation.file"
+	original := conftest.Folder(t, conftest.Files{"fair-scheduler.xml": "<allocations/>"})
+	options := optionsFor(t, twoJobs)
+	options.Proposal.Dir = conftest.Folder(t, conftest.Files{
+		"yarn-site.xml": conftest.Site(key+"="+original+"/fair-scheduler.xml", "yarn.resourcemanager.scheduler.class="+
+			"org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler"),
+		"fair-scheduler.xml": `<allocations><queue name="etl"><maxResources>2048 mb, 8 vcores</maxResources></queue>` +
+			"</allocations>",
+	})
+	_, err := Run(t.Context(), options)
+	wantText(t, err, "fair-scheduler.xml would not be read; choose one with --set "+key)
+	options.Proposal.Settings = map[string]string{key: "fair-scheduler.xml"}
+	wantText(t, mustRun(t, options).Losses, "load ann etl 100 300")
+}
+
+func TestNoMeanIsGivenOfNoJobs(t *testing.T) {
+	var text bytes.Buffer
+	if err := mustRun(t, optionsFor(t, summary(1, "", "ann", "gone"))).WriteText(&text); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, strings.Join(strings.Fields(text.String()), " "), "Mean wait - Mean duration - ")
 }
 
 func TestMistakesAreNamed(t *testing.T) {
@@ -172,7 +233,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"of overcommit if that is enabled":      setting("spindle.overcommit.max-ratio", "3"),
 		"no job was recorded in a queue \"el\"": func(o *Options) { o.Proposal.Moves = map[string]string{"el": "etl"} },
 		"that makes 0 nodes":                    func(o *Options) { o.Proposal.Nodes = twoFewer },
-		"2 are outside the period":              func(o *Options) { o.Since = time.Now() },
+		"only 2 jobs outside the period":        func(o *Options) { o.Since = time.Now() },
+		"has no yarn-site.xml; copy the whole":  func(o *Options) { o.Proposal.Dir = t.TempDir() },
 		"no such file":                          func(o *Options) { o.Summaries[0] += "x" },
 		"is a directory":                        func(o *Options) { o.Summaries[0] = o.Dir },
 		"no line is an ApplicationSummary":      logOf("hello\n"),

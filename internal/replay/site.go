@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -111,8 +112,40 @@ func (s *site) readProposed() (*model.Cluster, error) {
 	}
 	if s.Proposal.Dir == "" {
 		raw = s.withStored(raw)
+	} else if err := cmp.Or(s.checkProposedIsWhole(), s.checkOwnAllocationFile(raw)); err != nil {
+		return nil, err
 	}
 	return readCluster(raw, slices.Sorted(maps.Keys(s.Proposal.Settings)))
+}
+
+// checkProposedIsWhole refuses a folder that has only the file that was edited, or that is the wrong one. Every other
+// key would go back to its default, and the report would put that down to the proposal.
+func (s *site) checkProposedIsWhole() error {
+	const yarnSite = "yarn-site.xml"
+	has := func(dir, name string) bool { return dir != "" && !conf.IsAbsent(filepath.Join(dir, name)) }
+	switch {
+	case has(s.Proposal.Dir, yarnSite):
+		return nil
+	case has(s.Dir, yarnSite) || !has(s.Proposal.Dir, conf.CapacityFile):
+		return fmt.Errorf("%s has no %s; copy the whole present folder, and change the copy", s.Proposal.Dir, yarnSite)
+	}
+	return nil
+}
+
+// checkOwnAllocationFile refuses a copy of a folder that still names the original's allocation file by its whole path.
+// The edits to its own would seem to make no difference.
+func (s *site) checkOwnAllocationFile(proposed *conf.Config) error {
+	const key = "yarn.scheduler.fair.allocation.file"
+	r := proposed.Reader()
+	if _, isChosen := s.Proposal.Settings[key]; isChosen || queueconf.SchedulerName(r) != "FairScheduler" {
+		return nil
+	}
+	named := r.Path(key)
+	own := filepath.Join(proposed.Dir, filepath.Base(named))
+	if named == "" || strings.HasPrefix(named, proposed.Dir+"/") || conf.IsAbsent(own) {
+		return nil
+	}
+	return fmt.Errorf("it names %s, so %s would not be read; choose one with --set %s=PATH", named, own, key)
 }
 
 // readCluster reads only the keys of scheduling, so a folder need not be one that Spindle would start from. It refuses
@@ -129,7 +162,8 @@ func readCluster(raw *conf.Config, proposedKeys []string) (*model.Cluster, error
 	for _, key := range proposedKeys {
 		if !used[key] {
 			return nil, fmt.Errorf("--set %.200s: a replay does not act on that key, only on those of the scheduler "+
-				"in use, of its queues, and of overcommit if that is enabled; --nodes changes the nodes", key)
+				"in use, of the queues that it lists, and of overcommit if that is enabled; --nodes changes the nodes",
+				key)
 		}
 	}
 	return c, nil

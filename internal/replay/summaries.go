@@ -66,7 +66,7 @@ func (w *work) readSummaryFile(path string, since, until int64) error {
 		if text == "" {
 			continue
 		}
-		job, hasLaunch, damage := parseSummary(text)
+		job, isGuessed, damage := parseSummary(text)
 		if isCut {
 			damage = fmt.Errorf("it has over %d bytes", maxLine)
 		}
@@ -77,7 +77,7 @@ func (w *work) readSummaryFile(path string, since, until int64) error {
 		case job.Submitted < since || job.Submitted > until:
 			w.outside++
 		default:
-			if !hasLaunch && !w.seen[job.ID] {
+			if isGuessed && !w.seen[job.ID] {
 				w.unlaunched++
 			}
 			if err := w.add(&job); err != nil {
@@ -92,7 +92,7 @@ func nextSummary(lines *bufio.Reader) (summary string, isCut bool, _ error) {
 	line, isCut, err := lines.ReadLine()
 	start := bytes.Index(line, []byte(summaryStart))
 	if start >= 0 && (bytes.Contains(line[:start], []byte("Summary")) || bytes.Contains(line, []byte(",finishTime="))) {
-		summary = string(line[start:])
+		summary = string(bytes.TrimSpace(line[start:]))
 	}
 	for goesOn := isCut; goesOn && err == nil; {
 		_, goesOn, err = lines.ReadLine()
@@ -100,7 +100,7 @@ func nextSummary(lines *bufio.Reader) (summary string, isCut bool, _ error) {
 	return summary, isCut, err
 }
 
-// splitFields reads name=value,name=value, where a backslash keeps the next character as it is.
+// splitFields reads name=value,name=value, where a backslash escapes the next character.
 func splitFields(text string) map[string]string {
 	fields := map[string]string{}
 	var name string
@@ -109,7 +109,7 @@ func splitFields(text string) map[string]string {
 		switch c := text[i]; {
 		case c == '\\' && i+1 < len(text):
 			i++
-			part = append(part, text[i])
+			part = append(part, unescape(text[i]))
 		case c == '=' && name == "":
 			name = string(part)
 			part = part[:0]
@@ -123,6 +123,16 @@ func splitFields(text string) map[string]string {
 	}
 	fields[name] = string(part)
 	return fields
+}
+
+func unescape(c byte) byte {
+	switch c {
+	case 'n':
+		return '\n'
+	case 'r':
+		return '\r'
+	}
+	return c
 }
 
 // summaryFields keeps the first problem, so that a whole summary can be read in one statement.
@@ -148,15 +158,15 @@ func (f *summaryFields) number(name string) int64 {
 	return number
 }
 
-// numberOr is for a field that earlier releases of Hadoop lack.
-func (f *summaryFields) numberOr(name string, fallback int64) int64 {
+// optional is for a number that earlier releases of Hadoop lack, and gives 0 then.
+func (f *summaryFields) optional(name string) int64 {
 	if _, has := f.values[name]; !has {
-		return fallback
+		return 0
 	}
 	return f.number(name)
 }
 
-func parseSummary(text string) (job past.Job, hasLaunch bool, _ error) {
+func parseSummary(text string) (job past.Job, isGuessed bool, _ error) {
 	const longestName = 1024
 	f := &summaryFields{values: splitFields(text)}
 	started := f.number("startTime")
@@ -164,24 +174,34 @@ func parseSummary(text string) (job past.Job, hasLaunch bool, _ error) {
 		ID: f.text("appId"), Name: fmt.Sprintf("%.*s", longestName, f.values["name"]),
 		User: f.text("user"), Queue: f.text("queue"), Tags: conf.SplitList(f.values["applicationTags"]),
 		Type:      f.values["applicationType"],
-		Submitted: cmp.Or(f.numberOr("submitTime", 0), started), Launched: f.numberOr("launchTime", started),
+		Submitted: cmp.Or(f.optional("submitTime"), started), Launched: f.optional("launchTime"),
 		Finished:      f.number("finishTime"),
-		MemorySeconds: max(f.number("memorySeconds")-f.numberOr("preemptedMemorySeconds", 0), 0),
-		VCoreSeconds:  max(f.number("vcoreSeconds")-f.numberOr("preemptedVcoreSeconds", 0), 0),
-		Preempted:     f.numberOr("preemptedAMContainers", 0) + f.numberOr("preemptedNonAMContainers", 0),
+		MemorySeconds: max(f.number("memorySeconds")-f.optional("preemptedMemorySeconds"), 0),
+		VCoreSeconds:  max(f.number("vcoreSeconds")-f.optional("preemptedVcoreSeconds"), 0),
+		Preempted:     f.optional("preemptedAMContainers") + f.optional("preemptedNonAMContainers"),
 	}
-	job.Containers = max(f.numberOr("totalAllocatedContainers", 0)-job.Preempted, 0)
+	job.Containers = max(f.optional("totalAllocatedContainers")-job.Preempted, 0)
 	// Hadoop's words for no label are in angle brackets.
 	if label := f.values["applicationNodeLabel"]; !strings.HasPrefix(label, "<") {
 		job.Label = label
 	}
-	_, hasLaunch = f.values["launchTime"]
-	if !hasLaunch && job.MemorySeconds == 0 {
-		job.Launched = 0
+	// Early releases have no launchTime, and some later ones lose it in a restart.
+	isGuessed = job.Launched == 0 && job.MemorySeconds > 0
+	if isGuessed {
+		job.Launched = earliestLaunch(started, job.Finished, f.number("vcoreSeconds"))
 	}
 	isInOrder := job.Submitted <= job.Finished && (job.Launched == 0 || job.Submitted <= job.Launched)
 	if f.problem == nil && (!isInOrder || job.Finished-job.Submitted > maxSpan) {
-		return job, hasLaunch, fmt.Errorf("its times are out of order, or over %d days apart", maxDays)
+		return job, isGuessed, fmt.Errorf("its times are out of order, or over %d days apart", maxDays)
 	}
-	return job, hasLaunch, f.problem
+	return job, isGuessed, f.problem
+}
+
+// earliestLaunch goes by this: a master has a core at least, so a job has not run for longer than its vcore-seconds.
+func earliestLaunch(started, finished, vcoreSeconds int64) int64 {
+	if vcoreSeconds >= (finished-started)/1000 {
+		return started
+	}
+	// The total is rounded down.
+	return finished - (vcoreSeconds+1)*1000
 }

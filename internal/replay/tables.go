@@ -77,12 +77,17 @@ func (r *Report) clusterTable() table {
 	} {
 		t.Rows = append(t.Rows, []string{name})
 	}
+	mean := length
+	if r.Total.Jobs == 0 {
+		// A wait of 0.0s would read as the best of results.
+		mean = func(float64) string { return "-" }
+	}
 	addColumn := func(heading string, run *ClusterRun, waits *Waits) {
 		t.Headings = append(t.Headings, heading)
 		for i, cell := range []any{
 			run.Nodes, memory(float64(run.Capacity.MemoryMB)), run.Capacity.VCores,
 			fmt.Sprintf("%.0f%%", 100*run.MemoryUse), fmt.Sprintf("%.0f%%", 100*run.VCoreUse),
-			length(waits.MeanWait), length(waits.MeanDuration),
+			mean(waits.MeanWait), mean(waits.MeanDuration),
 			run.Preempted, fmt.Sprintf("%.1f", run.LostGiBHours), run.Unfinished, moment(run.End),
 			fmt.Sprintf("%.1f", run.LentGiBHours), run.Evicted,
 		} {

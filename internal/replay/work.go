@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/clientconf"
@@ -84,8 +85,7 @@ func (w *work) readHistory(ctx context.Context, client clientconf.Config, since,
 // finish sorts the jobs, and checks that they can be replayed as asked.
 func (w *work) finish(moves map[string]string) error {
 	if len(w.jobs) == 0 {
-		return fmt.Errorf("there is no job to replay: %d are outside the period, %d are not over, %d never ran, "+
-			"and you may not view %d", w.outside, w.running, w.neverRan, w.hidden)
+		return fmt.Errorf("there is no job to replay: %s", w.whyNone())
 	}
 	w.seen = nil
 	slices.SortFunc(w.jobs, func(a, b model.Job) int {
@@ -102,6 +102,18 @@ func (w *work) finish(moves map[string]string) error {
 		}
 	}
 	return nil
+}
+
+func (w *work) whyNone() string {
+	var causes remarks
+	causes.addIf(w.outside > 0, "%s outside the period", plural(w.outside, "job"))
+	causes.addIf(w.running > 0, "%s not yet over", plural(w.running, "job"))
+	causes.addIf(w.neverRan > 0, "%s that never ran", plural(w.neverRan, "job"))
+	causes.addIf(w.hidden > 0, "%s that you may not view", plural(w.hidden, "job"))
+	if len(causes) == 0 {
+		return "history has none that was submitted in the period; --since chooses a longer one"
+	}
+	return "there are only " + strings.Join(causes, ", ")
 }
 
 func (w *work) count(matches func(*model.Job) bool) (count int) {
@@ -128,7 +140,7 @@ func (w *work) remarks(clusters []*model.Cluster) (r remarks) {
 		plural(w.damaged, "line"), w.firstDamage)
 	r.addIf(estimated > 0, "Known only by their totals, so that their containers are estimated: %s.",
 		plural(estimated, "job"))
-	r.addIf(w.unlaunched > 0, "Logged without a launchTime, so that their waits count as running time: %s.",
+	r.addIf(w.unlaunched > 0, "Logged without a launchTime, so that their waits may count as running time: %s.",
 		plural(w.unlaunched, "job"))
 	r.addIf(strays > 0, "Run on nodes without a label, since no node has theirs: %s.", plural(strays, "job"))
 	if slices.ContainsFunc(clusters, func(c *model.Cluster) bool { return c.Overcommit.Enabled }) {

@@ -51,9 +51,9 @@ func waited(from, until, containers int64) past.Waiting {
 }
 
 // recorded is a job whose first container is its master, and which was submitted when that began.
-func recorded(t *testing.T, queue string, waits []past.Waiting, containers ...past.Task) Job {
+func recorded(t *testing.T, waits []past.Waiting, containers ...past.Task) Job {
 	containers[0].IsMaster = true
-	record := past.Job{User: "ann", Queue: queue, Submitted: containers[0].Created, Waits: waits}
+	record := past.Job{User: "ann", Queue: "a", Submitted: containers[0].Created, Waits: waits}
 	record.Tasks = past.PackTasks(containers)
 	job, err := Shape(&record, usualSizes)
 	if err != nil {
@@ -86,8 +86,8 @@ func expect(t *testing.T, c *Cluster, jobs []Job, want ...string) Outcome {
 
 func TestOnlyAJobThatWaitedIsFasterWithMoreRoom(t *testing.T) {
 	twoAtATime := []past.Task{ran(0, 33), ran(2, 12), ran(2, 12), ran(12, 22), ran(12, 22), ran(22, 32), ran(22, 32)}
-	byChoice := recorded(t, "a", nil, twoAtATime...)
-	forRoom := recorded(t, "a", []past.Waiting{waited(2, 22, 4)}, twoAtATime...)
+	byChoice := recorded(t, nil, twoAtATime...)
+	forRoom := recorded(t, []past.Waiting{waited(2, 22, 4)}, twoAtATime...)
 	for _, job := range []Job{byChoice, forRoom} {
 		outcome := expect(t, newCluster(t, 1, 3), []Job{job}, "0 33")
 		if outcome.Fates[0] != job.Recorded {
@@ -101,21 +101,21 @@ func TestOnlyAJobThatWaitedIsFasterWithMoreRoom(t *testing.T) {
 
 func TestStagesStayApart(t *testing.T) {
 	waits := []past.Waiting{waited(0, 10, 1), waited(20, 30, 1)}
-	job := recorded(t, "a", waits, ran(0, 40), ran(0, 10), ran(10, 20), ran(20, 30), ran(30, 40))
+	job := recorded(t, waits, ran(0, 40), ran(0, 10), ran(10, 20), ran(20, 30), ran(30, 40))
 	expect(t, newCluster(t, 1, 2), []Job{job}, "0 40")
 	expect(t, newCluster(t, 9, 8), []Job{job}, "0 20")
 }
 
 func TestAWaitWhoseReasonChangesIsOne(t *testing.T) {
 	waits := []past.Waiting{waited(10, 20, 1), waited(0, 10, 2)}
-	job := recorded(t, "a", waits, ran(0, 30), ran(0, 10), ran(10, 20), ran(20, 30))
+	job := recorded(t, waits, ran(0, 30), ran(0, 10), ran(10, 20), ran(20, 30))
 	expect(t, newCluster(t, 1, 8), []Job{job}, "0 10")
 }
 
 func TestRecordedPreemptionsAreNotReplayed(t *testing.T) {
 	preempted := ran(1, 50)
 	preempted.WasPreempted = true
-	job := recorded(t, "a", []past.Waiting{waited(50, 70, 1)}, ran(0, 170), preempted, ran(1, 101), ran(70, 170))
+	job := recorded(t, []past.Waiting{waited(50, 70, 1)}, ran(0, 170), preempted, ran(1, 101), ran(70, 170))
 	expect(t, newCluster(t, 1, 8), []Job{job}, "0 101")
 }
 
@@ -124,7 +124,7 @@ func TestAttemptsCountAsOneAndOpportunisticContainersAsNone(t *testing.T) {
 	secondMaster.IsMaster = true
 	opportunistic := ran(12, 29)
 	opportunistic.Opportunistic = true
-	expect(t, newCluster(t, 1, 1), []Job{recorded(t, "a", nil, ran(0, 10), secondMaster, opportunistic)}, "0 30")
+	expect(t, newCluster(t, 1, 1), []Job{recorded(t, nil, ran(0, 10), secondMaster, opportunistic)}, "0 30")
 }
 
 func TestAnUnmanagedJobHoldsOnlyItsTasks(t *testing.T) {
@@ -249,7 +249,7 @@ func TestAnyRecordEndsInAnEmptyCluster(t *testing.T) {
 			from := random.Int64N(100)
 			waits = append(waits, waited(from, from+2+random.Int64N(30), random.Int64N(10)))
 		}
-		job := recorded(t, "a", waits, containers...)
+		job := recorded(t, waits, containers...)
 		fate := Run(c, []Job{job}).Fates[0]
 		if fate.Problem != "" || fate.Duration > job.Recorded.Duration || len(job.Tasks) != kept {
 			t.Fatalf("%+v fares %+v", job, fate)
