@@ -14,6 +14,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spindle-yarn/spindle/yarn"
 )
@@ -23,6 +24,9 @@ const (
 	readSize      = 64 << 10
 	// maxZipIndex bounds the one part of an archive that is held in memory. It is room for about a million entries.
 	maxZipIndex = 128 << 20
+	// A zip's files of at least largeEntry bytes are unpacked in the background, so many at a time.
+	largeEntry    = 64 << 10
+	entriesAtOnce = 4
 )
 
 // unpacker writes the entries of an archive.
@@ -98,7 +102,7 @@ func unzip(archive io.Reader, name string, out *writer) error {
 			return err
 		}
 		// The archive itself does not count towards the size of the copy.
-		out.bytes = 0
+		out.bytes.Store(0)
 	}
 	return unzipFile(file, func(string) bool { return true }, out)
 }
@@ -125,15 +129,14 @@ func save(archive io.Reader, name string, out *writer) (*os.File, error) {
 	return out.root.Open(name)
 }
 
-// limitedReaderAt fails once so many bytes have been read.
+// limitedReaderAt fails once so many bytes have been read. Several goroutines may use it.
 type limitedReaderAt struct {
 	io.ReaderAt
-	left int64
+	left atomic.Int64
 }
 
 func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
-	r.left -= int64(len(p))
-	if r.left < 0 {
+	if r.left.Add(-int64(len(p))) < 0 {
 		return 0, fmt.Errorf("its list of entries has more than %d MiB", maxZipIndex>>20)
 	}
 	return r.ReaderAt.ReadAt(p, offset)
@@ -144,40 +147,62 @@ func unzipFile(file *os.File, wanted func(name string) bool, out *writer) error 
 	if err != nil {
 		return err
 	}
-	archive := &limitedReaderAt{file, maxZipIndex}
+	archive := &limitedReaderAt{ReaderAt: file}
+	archive.left.Store(maxZipIndex)
 	entries, err := zip.NewReader(archive, info.Size())
 	if err != nil {
 		return err
 	}
-	archive.left = math.MaxInt64
-	for _, entry := range entries.File {
-		if !wanted(entry.Name) {
-			continue
-		}
-		if err := unzipEntry(entry, out); err != nil {
-			return err
+	archive.left.Store(math.MaxInt64)
+	out.background.SetLimit(entriesAtOnce)
+	for i := 0; i < len(entries.File) && err == nil && !out.hasFailed.Load(); i++ {
+		if wanted(entries.File[i].Name) {
+			err = unzipEntry(entries.File[i], out)
 		}
 	}
-	return nil
+	return cmp.Or(out.background.Wait(), err)
 }
 
 func unzipEntry(entry *zip.File, out *writer) error {
 	if entry.Mode().IsDir() {
 		return out.folder(entry.Name)
 	}
+	if entry.Mode().Type() == fs.ModeSymlink {
+		return unzipLink(entry, out)
+	}
+	// Names are made in the archive's order, since one may replace another or lead through a link.
+	file, err := out.emptyFile(entry.Name)
+	if err != nil {
+		return err
+	}
+	fill := func() error { return unzipContent(entry, file, out) }
+	if entry.UncompressedSize64 < largeEntry {
+		return errors.Join(fill(), file.Close())
+	}
+	out.fillInBackground(file, fill)
+	return nil
+}
+
+func unzipLink(entry *zip.File, out *writer) error {
 	content, err := entry.Open()
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	if entry.Mode().Type() == fs.ModeSymlink {
-		target, err := io.ReadAll(io.LimitReader(content, maxLinkTarget))
-		if err != nil {
-			return err
-		}
-		return out.symlink(entry.Name, string(target))
+	target, err := io.ReadAll(io.LimitReader(content, maxLinkTarget))
+	if err != nil {
+		return err
 	}
-	if err := out.file(entry.Name, content); err != nil {
+	return out.symlink(entry.Name, string(target))
+}
+
+func unzipContent(entry *zip.File, file *os.File, out *writer) error {
+	content, err := entry.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := out.copy(file, content); err != nil {
 		return err
 	}
 	return out.setModified(entry.Name, entry.Modified)

@@ -72,7 +72,7 @@ func fetch(ctx context.Context, r Request, owner *account.Account, progress *ato
 	began := time.Now()
 	for pause := firstRetryPause; ; pause = min(2*pause, longestRetryPause) {
 		err = owner.Do(func() (err error) {
-			s, err = fetchOnce(ctx, r, progress)
+			s, err = fetchOnce(ctx, r, owner, progress)
 			return err
 		})
 		_, temporary := errors.AsType[dfs.Unavailable](err)
@@ -99,14 +99,17 @@ func fetch(ctx context.Context, r Request, owner *account.Account, progress *ato
 }
 
 // fetchOnce downloads into a new folder below r.Dir, and leaves nothing behind if it fails.
-func fetchOnce(ctx context.Context, r Request, progress *atomic.Int64) (stored, error) {
+func fetchOnce(ctx context.Context, r Request, owner *account.Account, progress *atomic.Int64) (stored, error) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
 	files, err := r.Access.Connect(ctx, r.URL)
 	if err != nil {
 		return stored{}, err
 	}
-	d := download{Request: r, files: files, name: path.Base(r.URL.Path), quota: &quota{ctx: ctx, progress: progress}}
+	d := download{
+		Request: r, owner: owner, files: files, name: path.Base(r.URL.Path),
+		quota: &quota{ctx: ctx, progress: progress},
+	}
 	if err := d.check(); err != nil {
 		return stored{}, explainMissing(err)
 	}
@@ -124,7 +127,7 @@ func fetchOnce(ctx context.Context, r Request, progress *atomic.Int64) (stored, 
 		_ = os.RemoveAll(home)
 		return stored{}, err
 	}
-	s := stored{Path: filepath.Join(home, d.name), home: home, bytes: d.quota.bytes}
+	s := stored{Path: filepath.Join(home, d.name), home: home, bytes: d.quota.bytes.Load()}
 	s.entries, _ = countEntries(s.Path, noLimit)
 	return s, nil
 }
@@ -142,6 +145,7 @@ func explainMissing(err error) error {
 // download is one attempt to copy and unpack a resource. It stands for Hadoop's FSDownload.
 type download struct {
 	Request
+	owner *account.Account
 	files dfs.FS
 	name  string
 	info  dfs.Info
@@ -210,7 +214,7 @@ func (d *download) copyInto(home string) error {
 		return err
 	}
 	defer root.Close()
-	top := &writer{root: root, quota: d.quota}
+	top := &writer{root: root, quota: d.quota, owner: d.owner}
 	if d.info.Mode.IsDir() && d.Checksum == "" {
 		return top.inFolder(d.name, func(out *writer) error { return d.copyFolder(".", out) })
 	}

@@ -2,8 +2,10 @@ package localize
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -97,5 +99,40 @@ func TestARestoredCopyServesAgainAndStaysWhileItIsHeld(t *testing.T) {
 	cache.Wait()
 	if there(before.Path) {
 		t.Error("the unused copy was not evicted")
+	}
+}
+
+func TestLargeEntriesOfAZipAreWholeOrFailIt(t *testing.T) {
+	modified := time.Date(2020, 1, 2, 3, 4, 6, 0, time.UTC)
+	contentOf := func(entry int) []byte { return bytes.Repeat([]byte{byte('A' + entry)}, largeEntry+entry) }
+	// Each name comes twice, and the later entry counts.
+	const names = 2 * entriesAtOnce
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	for entry := range 2 * names {
+		file, err := w.CreateHeader(&zip.FileHeader{Name: fmt.Sprint(entry / 2), Modified: modified})
+		must(t, err)
+		_, _ = file.Write(contentOf(entry))
+	}
+	must(t, w.Close())
+
+	cache := newCache(t, 0)
+	held := acquire(t, cache, local(t, "a.zip", archive.Bytes(), yarn.Archive))
+	for name := range names {
+		path := fmt.Sprint(held.Path, "/", name)
+		content, err := os.ReadFile(path)
+		must(t, err)
+		info, err := os.Stat(path)
+		must(t, err)
+		if !bytes.Equal(content, contentOf(2*name+1)) || !info.ModTime().Equal(modified) {
+			t.Errorf("%s has %d bytes of %.1q, from %v", path, len(content), content, info.ModTime())
+		}
+	}
+	for _, entry := range []int{0, 2*names - 1} {
+		damaged := bytes.Replace(archive.Bytes(), contentOf(entry)[:100], make([]byte, 100), 1)
+		_, err := cache.Acquire(t.Context(), local(t, "b.zip", damaged, yarn.Archive))
+		if !errors.Is(err, zip.ErrChecksum) {
+			t.Errorf("with entry %d damaged: %v", entry, err)
+		}
 	}
 }

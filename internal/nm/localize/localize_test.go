@@ -150,7 +150,8 @@ func TestLimitsStopAnArchive(t *testing.T) {
 	root, _ := os.OpenRoot(t.TempDir())
 	defer root.Close()
 	nearlySpent := func(entries, bytes int64) *writer {
-		spent := &quota{ctx: t.Context(), entries: entries, bytes: bytes, progress: new(atomic.Int64)}
+		spent := &quota{ctx: t.Context(), entries: entries, progress: new(atomic.Int64)}
+		spent.bytes.Store(bytes)
 		return &writer{root: root, quota: spent}
 	}
 	if err := untar(

@@ -12,6 +12,10 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spindle-yarn/spindle/internal/account"
 )
 
 const (
@@ -28,8 +32,10 @@ const (
 
 // quota counts the entries and bytes of one resource against the limits, and notices cancellation.
 type quota struct {
-	ctx            context.Context
-	entries, bytes int64
+	ctx     context.Context
+	entries int64
+	// bytes is shared with the files that are filled in the background.
+	bytes atomic.Int64
 	// progress rises with each entry and each step of a copy.
 	progress *atomic.Int64
 }
@@ -46,9 +52,9 @@ func (a *quota) count() error {
 func (a *quota) copy(to *os.File, from io.Reader) error {
 	for a.ctx.Err() == nil {
 		n, err := io.CopyN(to, from, copyStep)
-		a.bytes += n
+		total := a.bytes.Add(n)
 		a.progress.Add(1)
-		if a.bytes > maxBytes {
+		if total > maxBytes {
 			return fmt.Errorf("it holds more than %d GiB", maxBytes>>30)
 		}
 		if err == io.EOF { //nolint:errorlint // Only a bare EOF is the end; a wrapped one is a failure.
@@ -65,6 +71,10 @@ func (a *quota) copy(to *os.File, from io.Reader) error {
 type writer struct {
 	*quota
 	root *os.Root
+	// owner's rights are those of the writer's goroutine. The goroutines in background must take them too.
+	owner      *account.Account
+	background errgroup.Group
+	hasFailed  atomic.Bool
 	// lastFolder is known to exist. Archives list a folder's files together.
 	lastFolder string
 }
@@ -79,7 +89,18 @@ func (w *writer) inFolder(name string, fill func(*writer) error) error {
 		return err
 	}
 	defer root.Close()
-	return fill(&writer{quota: w.quota, root: root})
+	return fill(&writer{quota: w.quota, root: root, owner: w.owner})
+}
+
+// fillInBackground has a file written while further entries are made, and closes it. background.Wait gives its error.
+func (w *writer) fillInBackground(file *os.File, fill func() error) {
+	w.background.Go(func() error {
+		err := errors.Join(w.owner.Do(fill), file.Close())
+		if err != nil {
+			w.hasFailed.Store(true)
+		}
+		return err
+	})
 }
 
 // relative drops leading slashes, as tar does.
@@ -101,10 +122,17 @@ func (w *writer) create(name string, build func(name string) error) error {
 		w.lastFolder = folder
 	}
 	err := build(name)
-	if errors.Is(err, fs.ErrExist) && w.root.Remove(name) == nil {
-		err = build(name)
+	if !errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	return err
+	// The earlier entry may not be complete yet.
+	if err := w.background.Wait(); err != nil {
+		return err
+	}
+	if w.root.Remove(name) != nil {
+		return err
+	}
+	return build(name)
 }
 
 func (w *writer) folder(name string) error {
@@ -122,13 +150,19 @@ func (w *writer) link(name, existing string) error {
 }
 
 func (w *writer) file(name string, content io.Reader) error {
-	return w.create(name, func(name string) error {
-		file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
-		if err != nil {
-			return err
-		}
-		return errors.Join(w.copy(file, content), file.Close())
+	file, err := w.emptyFile(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(w.copy(file, content), file.Close())
+}
+
+func (w *writer) emptyFile(name string) (file *os.File, err error) {
+	err = w.create(name, func(name string) (err error) {
+		file, err = w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+		return err
 	})
+	return file, err
 }
 
 // setModified keeps an archived file's time, by which Python judges its compiled files.
