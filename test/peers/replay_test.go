@@ -15,7 +15,7 @@ import (
 
 func TestReplayReadsHadoopsLogAndNodes(t *testing.T) {
 	peer.Slow(t)
-	const name = `a,b=c\d`
+	const name = "a,b=c\\d\nnext line"
 	c := peer.StartCluster(t, nil, peer.Hadoop(), peer.Hadoop())
 	job := c.StartScript("echo $CONTAINER_ID; sleep 10", "--name", name, "-n", "4", "--memory", "1g").Expect(0)
 	ended := c.AwaitEndOf(job.Stdout())
@@ -31,5 +31,11 @@ func TestReplayReadsHadoopsLogAndNodes(t *testing.T) {
 	if replayed := report.Total.Present.MeanDuration; math.Abs(replayed-ran) > 1 {
 		t.Errorf("the job ran for %v s, and for %v s in the replay", ran, replayed)
 	}
+	waited := ended.Launched.Sub(ended.Submitted).Seconds()
+	if recorded := report.Total.Recorded.MeanWait; math.Abs(recorded-waited) > 1 {
+		t.Errorf("the job waited for %v s, and for %v s by its summary", waited, recorded)
+	}
+	Equal(t, report.Containers >= 5, true)
+	Lacks(t, fmt.Sprint(report.Remarks), "Left out", "launchTime")
 	Contains(t, c.Spindle("replay").Expect(1).Stderr(), "it is Hadoop's", "--summaries")
 }
