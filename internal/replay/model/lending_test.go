@@ -4,8 +4,10 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/spindle-yarn/spindle/internal/overcommit"
+	"github.com/spindle-yarn/spindle/internal/rm/sched"
 )
 
 func lendingOn(c *Cluster) *Cluster {
@@ -55,10 +57,9 @@ func TestABorrowerMakesWayForANewOwner(t *testing.T) {
 	}
 }
 
-func TestABusyClusterEndsSoonerIfItLends(t *testing.T) {
-	keys := append(slices.Clone(busyQueues), "yarn.resourcemanager.scheduler.monitor.enable=false")
-	jobs := busyJobs(6, 6*3600*second)
-	var worked float64
+// wastefulJobs is too much for four nodes, and uses from a quarter to all of its grants. worked is in MiB times ms.
+func wastefulJobs(hours int64) (jobs []Job, worked float64) {
+	jobs = busyJobs(6, hours*3600*second)
 	for i := range jobs {
 		job := &jobs[i]
 		for j := range job.Tasks {
@@ -67,6 +68,12 @@ func TestABusyClusterEndsSoonerIfItLends(t *testing.T) {
 			worked += float64(job.Kinds[task.Kind].MemoryMB * task.Length)
 		}
 	}
+	return jobs, worked
+}
+
+func TestABusyClusterEndsSoonerIfItLends(t *testing.T) {
+	keys := append(slices.Clone(busyQueues), "yarn.resourcemanager.scheduler.monitor.enable=false")
+	jobs, worked := wastefulJobs(6)
 	plain := Run(newCluster(t, 4, 128, keys...), jobs)
 	lent := Run(lendingOn(newCluster(t, 4, 128, keys...)), jobs)
 	isUnfinished := func(f Fate) bool { return f.Problem != "" }
@@ -75,5 +82,42 @@ func TestABusyClusterEndsSoonerIfItLends(t *testing.T) {
 	}
 	if !reflect.DeepEqual(Run(lendingOn(newCluster(t, 4, 128, keys...)), jobs), lent) {
 		t.Error("a second run differs")
+	}
+}
+
+func TestLendingDoesNotMakePreemptionThrash(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	jobs, _ := wastefulJobs(4)
+	clusters := map[string]func() *Cluster{
+		"capacity": func() *Cluster { return newCluster(t, 4, 128, busyQueues...) },
+		"fair": func() *Cluster {
+			c := newCluster(t, 4, 128, fair, "yarn.scheduler.fair.preemption=true")
+			c.Sched.Root.Children = nil
+			for _, name := range []string{"a", "b", "c", "d", "e"} {
+				queue := sched.Unbounded(name)
+				queue.Order = c.Sched.Root.Order
+				queue.Preemptable = true
+				queue.FairShareThreshold = 0.5
+				queue.FairShareTimeout = 30 * time.Second
+				c.Sched.Root.Children = append(c.Sched.Root.Children, queue)
+			}
+			return c
+		},
+	}
+	preempted := func(outcome Outcome) (sum int64) {
+		for _, fate := range outcome.Fates {
+			sum += fate.Preempted
+		}
+		return sum - outcome.Evicted
+	}
+	for name, cluster := range clusters {
+		plain, lent := Run(cluster(), jobs), Run(lendingOn(cluster()), jobs)
+		// More containers run at once, so a few more may be preempted.
+		if preempted(plain) == 0 || 2*preempted(lent) > 3*preempted(plain) || lent.End >= plain.End {
+			t.Errorf("%s: with loans %d are preempted and the end is at %d; without, %d and %d",
+				name, preempted(lent), lent.End, preempted(plain), plain.End)
+		}
 	}
 }

@@ -257,9 +257,10 @@ func TestAnyRecordEndsInAnEmptyCluster(t *testing.T) {
 	}
 }
 
+const fair = "yarn.resourcemanager.scheduler.class=" +
+	"org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler"
+
 func TestARunIsRepeatableUnderEitherScheduler(t *testing.T) {
-	const fair = "yarn.resourcemanager.scheduler.class=" +
-		"org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler"
 	jobs := busyJobs(4, 2*3600*second)
 	for _, c := range []*Cluster{newCluster(t, 4, 128, busyQueues...), newCluster(t, 4, 128, fair)} {
 		outcome := Run(c, jobs)

@@ -1,6 +1,6 @@
 package sched
 
-// This file makes owners of borrowers, and keeps preemption from blaming owners for what was borrowed.
+// This file makes owners of borrowers.
 
 // notePromotable has a node looked at before its free room goes to an ask that could borrow instead.
 func (t *nodeTracker) notePromotable(node *Node) {
@@ -11,7 +11,7 @@ func (t *nodeTracker) notePromotable(node *Node) {
 }
 
 // promoteNext gives a node's free room to its oldest borrower that fits. It reports false if no node is to be looked
-// at. If the neediest ask that fits there cannot borrow, that goes first, or it might never see real room.
+// at.
 func (l *Loans) promoteNext() bool {
 	s := l.s
 	waiting := &s.nodes.mayPromote
@@ -26,7 +26,7 @@ func (l *Loans) promoteNext() bool {
 		return true
 	}
 	s.shapes.allFitting(&node.free, &l.shapes)
-	if ask := node.partition.neediestAsk(l.shapes); ask != nil && !ask.shape.borrows {
+	if ask := node.partition.neediestAsk(l.shapes); ask != nil && ask.goesBefore(g) {
 		s.grantOrPark(ask)
 		return true
 	}
@@ -39,6 +39,22 @@ func (l *Loans) promoteNext() bool {
 	s.nodes.reindex(node)
 	l.promoted = append(l.promoted, g)
 	return true
+}
+
+// goesBefore reports whether the neediest ask that fits a node gets its free room instead of a borrower there. One that
+// cannot borrow does, or it might never see real room. So does one whose queue is short of its due while the borrower's
+// is not, or it would have to preempt for that room.
+func (a *pendingAsk) goesBefore(borrower *Grant) bool {
+	return !a.shape.borrows || a.ledger.queue.isShortOfDue() && !borrower.ledger.queue.isShortOfDue()
+}
+
+// isShortOfDue compares a leaf queue's use with its guarantee, or under Fair with its fair share.
+func (q *queueLedger) isShortOfDue() bool {
+	due := q.guarantee
+	if q.policy.Style == Fair {
+		due = q.fairShare()
+	}
+	return q.used[Memory] < due[Memory]
 }
 
 func (l *Loans) oldestFitting(node *Node) *Grant {
@@ -58,45 +74,4 @@ func (l *Loans) oldestFitting(node *Node) *Grant {
 		}
 	}
 	return nil
-}
-
-// borrowedByLedger returns what each application, user and queue has borrowed in the partition, with the keys of
-// preemptionRound.planned. It is nil if nothing is lent.
-func (p *Partition) borrowedByLedger() map[any]Resources {
-	if len(p.loans.byApp) == 0 {
-		return nil
-	}
-	p.policy.spend(Effort(len(p.loans.byApp)) * Change / 10)
-	sums := map[any]Resources{}
-	// The order of the map does not matter to a sum.
-	for app, borrowed := range p.loans.byApp {
-		sums[app] = borrowed
-		sums[app.user] = sums[app.user].Plus(borrowed)
-		for q := app.queue; q.parent != nil; q = q.parent {
-			sums[q] = sums[q].Plus(borrowed)
-		}
-	}
-	return sums
-}
-
-// isHeldBackByBorrowers reports whether an ask is at a limit that borrowers count against. No owner is preempted for
-// it then.
-func (r *preemptionRound) isHeldBackByBorrowers(ask *pendingAsk) bool {
-	if r.borrowed == nil {
-		return false
-	}
-	leaf, user := ask.ledger.queue, ask.ledger.user
-	if borrowed, borrows := r.borrowed[user]; borrows && leaf.limitsUsers() {
-		if ask.ledger.exceeds(new(r.userAfter(user).Plus(borrowed)), leaf.userLimit()) {
-			return true
-		}
-	}
-	for q := leaf; q != nil; q = q.parent {
-		borrowed, borrows := r.borrowed[q]
-		room := q.limit.Minus(r.queueAfter(q)).Minus(borrowed).Minus(q.keptFrom(leaf, ask.Size))
-		if borrows && q.capped && !r.policy.fits(ask.Size, room) {
-			return true
-		}
-	}
-	return false
 }

@@ -82,8 +82,8 @@ type preemptionRound struct {
 	// planned is the change that the reservations and victims will make to what each ledger uses. Its keys are
 	// *queueLedger, *userLedger and *appLedger.
 	planned map[any]Resources
-	// borrowed has the same keys. Only real room is preempted, so only that counts towards a share.
-	borrowed map[any]Resources
+	// borrowed is the part of their use that will be lent room. See loanpreemption.go.
+	borrowed loanSums
 	// taken is the dominant share of the victims that this round has marked, and maxTaken the bound on that.
 	taken, maxTaken float64
 	// lasts reports whether the round has effort left.
@@ -147,7 +147,7 @@ func (pr *preemptor) newRound(now time.Time, p *Partition) *preemptionRound {
 			r.plan(reserved.ask.ledger, reserved.ask.Size, 1)
 		}
 		for _, victim := range node.victims {
-			r.plan(victim.ledger, victim.Size, -1)
+			r.planEnd(victim, 1)
 		}
 	}
 	return r
@@ -167,11 +167,10 @@ func (r *preemptionRound) plan(app *appLedger, size Resources, times int64) {
 	}
 }
 
-// These return the real room that a queue, a user and an application will use once the plan has been carried out.
+// These return the real room that a queue and a user will use once the plan has been carried out.
 
 func (r *preemptionRound) queueAfter(q *queueLedger) Resources { return r.after(q, q.used) }
 func (r *preemptionRound) userAfter(u *userLedger) Resources   { return r.after(u, u.used) }
-func (r *preemptionRound) appAfter(a *appLedger) Resources     { return r.after(a, a.used) }
 
 func (r *preemptionRound) after(ledger any, used Resources) Resources {
 	return used.Plus(r.planned[ledger]).Minus(r.borrowed[ledger])
@@ -239,15 +238,22 @@ func (r *preemptionRound) hasBudget() bool {
 // reserveOn reserves one container on a node, and marks the youngest grants that it may take to make the room. If
 // they are not enough, it changes nothing and reports false.
 func (r *preemptionRound) reserveOn(node *Node, e entitlement, ask *pendingAsk, takeAMs bool) bool {
-	if r.isHeldBackByBorrowers(ask) {
+	if r.isUserLimitedByLoans(ask) {
 		return false
 	}
 	helps, limited := r.helpfulVictims(ask)
+	var victims []*Grant
+	if full := r.queueFilledByLoans(ask); full != nil && !limited {
+		victims = r.recallLoans(node, e, ask, full)
+		if victims == nil {
+			helps = func(g *Grant) bool { return full.queue.Holds(g.App.queue) }
+			limited = true
+		}
+	}
 	var room Resources
 	if !limited {
 		room = node.free.Plus(node.preemptionSurplus())
 	}
-	var victims []*Grant
 	for _, g := range slices.Backward(node.grants) {
 		if ask.fitsIn(&room) {
 			break
@@ -258,12 +264,12 @@ func (r *preemptionRound) reserveOn(node *Node, e entitlement, ask *pendingAsk, 
 			room = room.Plus(g.Size)
 			victims = append(victims, g)
 			// The plan changes at once, because whether the next grant may be taken depends on it.
-			r.plan(g.ledger, g.Size, -1)
+			r.planEnd(g, 1)
 		}
 	}
 	if !ask.fitsIn(&room) {
 		for _, g := range victims {
-			r.plan(g.ledger, g.Size, 1)
+			r.planEnd(g, -1)
 		}
 		return false
 	}

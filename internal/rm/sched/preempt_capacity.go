@@ -21,7 +21,7 @@ func (r *preemptionRound) planCapacity() {
 		}
 	}
 	for _, leaf := range leaves {
-		if r.share(r.queueAfter(leaf)) < ideal[leaf] {
+		if r.share(r.queueInAll(leaf)) < ideal[leaf] {
 			r.planBetweenQueues(leaf, busy, ideal)
 		}
 	}
@@ -55,30 +55,30 @@ func (r *preemptionRound) share(amount Resources) float64 {
 
 // planBetweenQueues preempts from other queues for a leaf queue that is below its ideal share.
 func (r *preemptionRound) planBetweenQueues(leaf *queueLedger, busy []*queueLedger, ideal map[*queueLedger]float64) {
-	hasSurplus := func(q *queueLedger) bool {
+	hasSurplus := func(q *queueLedger, has Resources) bool {
 		deadZoneEnd := r.share(q.guarantee) * (1 + r.policy.Preemption.DeadZone)
-		isOver := r.share(r.queueAfter(q)) > max(ideal[q]+shareTolerance, deadZoneEnd)
+		isOver := r.share(has) > max(ideal[q]+shareTolerance, deadZoneEnd)
 		return isOver && q.queue.IsLeaf() && q.spec().Preemptable
 	}
 	// A full cluster is often within the dead zones for hours. Each round would look at every container in vain.
 	givers := busy
 	anyGiver := func() bool {
-		for len(givers) > 0 && !hasSurplus(givers[0]) {
+		for len(givers) > 0 && !hasSurplus(givers[0], r.queueInAll(givers[0])) {
 			r.policy.spend(1)
 			givers = givers[1:]
 		}
 		return len(givers) > 0
 	}
-	isOwed := func() bool { return r.share(r.queueAfter(leaf)) < ideal[leaf]-shareTolerance && anyGiver() }
+	isOwed := func() bool { return r.share(r.queueInAll(leaf)) < ideal[leaf]-shareTolerance && anyGiver() }
 	mayTake := func(victim *Grant, size Resources) bool {
 		from := victim.ledger.queue
-		if !hasSurplus(from) {
+		has := r.heldAgainst(victim, from, from.used)
+		if !hasSurplus(from, has) {
 			return false
 		}
-		has := r.queueAfter(from)
 		// If both queues crossed their ideal shares, each would go on taking the container back from the other.
 		giverKeepsIdeal := r.share(has.Minus(victim.Size)) >= ideal[from]-shareTolerance
-		return giverKeepsIdeal || r.share(r.queueAfter(leaf).Plus(size)) <= ideal[leaf]+shareTolerance
+		return giverKeepsIdeal || r.share(r.queueInAll(leaf).Plus(size)) <= ideal[leaf]+shareTolerance
 	}
 	if !anyGiver() {
 		return
@@ -139,11 +139,12 @@ func (r *preemptionRound) idealShareBounds(busy []*queueLedger) map[*queueLedger
 // users could still be given. Unless Balance is set, no queue is owed more than its guarantee.
 func (r *preemptionRound) leafBounds(leaf *queueLedger) (bounds portion) {
 	bounds.most = r.share(leaf.used.Plus(leaf.pendingWithinUserLimits()))
+	owned := r.share(leaf.used.Minus(r.borrowed[leaf]))
 	if !r.policy.Preemption.Balance {
-		bounds.most = min(bounds.most, max(r.share(leaf.used), r.share(leaf.guarantee)))
+		bounds.most = min(bounds.most, max(owned, r.share(leaf.guarantee)))
 	}
 	if !leaf.spec().Preemptable {
-		bounds.least = r.share(leaf.used)
+		bounds.least = owned
 	}
 	if p := leaf.promise; p != nil {
 		bounds.least = max(bounds.least, r.share(leaf.used.Min(p.Amount).Max(p.Keep)))
@@ -197,12 +198,12 @@ func (r *preemptionRound) mayTakeWithinQueue(taker *appLedger, size Resources, v
 		return giver.app.priority < taker.app.priority
 	}
 	if sameUser {
-		giverKeeps := r.share(r.appAfter(giver).Minus(victim.Size))
-		takerGets := r.share(r.appAfter(taker).Plus(size))
+		giverKeeps := r.share(r.heldAgainst(victim, giver, giver.used).Minus(victim.Size))
+		takerGets := r.share(r.appInAll(taker).Plus(size))
 		return taker.queue.spec().Order != FIFO && giverKeeps >= takerGets
 	}
-	giverHas := r.userAfter(giver.user)
-	takerHas := r.userAfter(taker.user)
+	giverHas := r.heldAgainst(victim, giver.user, giver.user.used)
+	takerHas := r.userInAll(taker.user)
 	giverIsOver := r.share(giverHas) > userLimit*giver.user.weight
 	takerIsUnder := r.share(takerHas) < userLimit*taker.user.weight
 	giverKeeps := r.share(giverHas.Minus(victim.Size)) / giver.user.weight

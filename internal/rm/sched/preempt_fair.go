@@ -35,7 +35,7 @@ func (r *preemptionRound) planFairLeaf(leaf *queueLedger, fullEnough bool) {
 			r.preemptFor(entitlement{
 				app:     app,
 				reason:  ForFairShare,
-				isOwed:  func() bool { return calc.shareOf(r.appAfter(app)) < owed },
+				isOwed:  func() bool { return calc.shareOf(r.appInAll(app)) < owed },
 				mayTake: func(victim *Grant, _ Resources) bool { return r.isBeyondFairShare(victim) },
 			})
 		}
@@ -43,7 +43,7 @@ func (r *preemptionRound) planFairLeaf(leaf *queueLedger, fullEnough bool) {
 			r.preemptFor(entitlement{
 				app:    app,
 				reason: ForMinShare,
-				isOwed: func() bool { return calc.shareOf(r.queueAfter(leaf)) < minShare },
+				isOwed: func() bool { return calc.shareOf(r.queueInAll(leaf)) < minShare },
 				mayTake: func(victim *Grant, _ Resources) bool {
 					return victim.ledger.queue != leaf && r.isBeyondFairShare(victim)
 				},
@@ -59,7 +59,7 @@ func (r *preemptionRound) isBeyondFairShare(victim *Grant) bool {
 	if !app.queue.spec().Preemptable {
 		return false
 	}
-	keeps := app.queue.ownCalculator().shareOf(r.appAfter(app).Minus(victim.Size))
+	keeps := app.queue.ownCalculator().shareOf(r.heldAgainst(victim, app, app.used).Minus(victim.Size))
 	return keeps >= app.fairShare()-roundingError
 }
 

@@ -265,7 +265,7 @@ func (rs *reservations) spareNeedlessVictims(node *Node) {
 		if freeRoomHelps {
 			surplus.add(&node.free, 1)
 		}
-		if !node.isReserved() || rs.policy.fits(victim.Size, surplus) {
+		if !node.isReserved() || !victim.borrowed && rs.policy.fits(victim.Size, surplus) {
 			victim.unmarkVictim()
 		}
 	}
@@ -274,7 +274,9 @@ func (rs *reservations) spareNeedlessVictims(node *Node) {
 // preemptionSurplus returns what the node's victims will free, less what its reservations will take.
 func (n *Node) preemptionSurplus() (room Resources) {
 	for _, victim := range n.victims {
-		room.add(&victim.Size, 1)
+		if !victim.borrowed {
+			room.add(&victim.Size, 1)
+		}
 	}
 	for _, r := range n.reservations {
 		room.add(&r.ask.Size, -1)
