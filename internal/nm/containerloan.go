@@ -1,7 +1,6 @@
 package nm
 
 import (
-	"syscall"
 	"time"
 
 	"github.com/spindle-yarn/spindle/internal/nm/runtime"
@@ -13,28 +12,35 @@ const (
 	// restoreRounds is how many checks restore a promoted container's processes. One can miss a child that is born
 	// while it is at work.
 	restoreRounds = 3
-	// killedExitCode is that of a command which SIGKILL has ended.
-	killedExitCode = 128 + int(syscall.SIGKILL)
+	// kernelKillShadow is for how long after a kill for memory a borrower's failure is put down to that, on a node
+	// whose cgroups do not say who was killed.
+	kernelKillShadow = 10 * time.Second
+	kernelKillDetail = "The node ran out of memory, and the kernel kills such containers first."
 )
 
 // containerLoan is a container's part in overcommit, as an owner or a borrower. The node's lock guards it.
 type containerLoan struct {
 	history overcommit.History
+	// cachedMB is the part of its last measurement that is only page cache.
+	cachedMB int64
 	// busySeconds is the processor time of its processes at measuredAt.
 	busySeconds float64
 	measuredAt  time.Time
 	cores       float64
 	// evicted says that the node has killed it for its owners' sake.
 	evicted bool
-	// kernelKills is the machine's count when this NodeManager began or adopted the borrower's command.
+	// kernelKills is the machine's count, which was last seen to rise during the loan at kernelKillAt.
 	kernelKills  int64
+	kernelKillAt time.Time
 	restoresLeft int
 }
 
-func (l *containerLoan) measure(config *overcommit.Config, now time.Time, processes []runtime.Usage) {
+// measure takes a container's use to be its resident memory, or what its cgroup holds if that is more. The page cache
+// that an owner keeps using counts too, since it would be slowed without it.
+func (l *containerLoan) measure(config *overcommit.Config, now time.Time, m *measurement) {
 	var resident int64
 	var seconds float64
-	for _, process := range processes {
+	for _, process := range m.processes {
 		resident += process.Resident
 		seconds += process.Seconds + process.ChildSeconds
 	}
@@ -44,7 +50,24 @@ func (l *containerLoan) measure(config *overcommit.Config, now time.Time, proces
 		l.busySeconds = seconds
 		l.measuredAt = now
 	}
-	config.Measure(&l.history, now, overcommit.Use{MemoryMB: (resident + megabyte - 1) / megabyte, Cores: l.cores})
+	needed := max(resident, m.pinned)
+	used := needed
+	if !m.isBorrowed {
+		used = max(resident, m.pinned+m.cached)
+	}
+	l.cachedMB = (used - needed) / megabyte
+	config.Measure(&l.history, now, overcommit.Use{MemoryMB: (used + megabyte - 1) / megabyte, Cores: l.cores})
+}
+
+func (l *containerLoan) noteKernelKills(now time.Time, count int64) {
+	if count > l.kernelKills {
+		l.kernelKills = count
+		l.kernelKillAt = now
+	}
+}
+
+func (l *containerLoan) followsKernelKill(now time.Time) bool {
+	return now.Sub(l.kernelKillAt) < kernelKillShadow
 }
 
 func evictionDiagnostics(detail string) string {
@@ -59,6 +82,7 @@ func (c *container) markIfBorrowed(process runtime.Process) {
 		return
 	}
 	c.loan.kernelKills = runtime.KernelKills()
+	c.loan.kernelKillAt = time.Time{}
 	if err := runtime.SetFirstVictim(process.PID(), true); err != nil {
 		c.node.Log.Warn("cannot make a borrower the kernel's first victim", "container", c.id, "error", err)
 	}
@@ -81,6 +105,12 @@ func (c *container) promote() {
 	n.lender.wake()
 }
 
+// wasKilledForOthers reports whether the kernel has killed a process in a borrower's cgroup for a shortage outside it.
+// In doubt it was, since a container that is too large for its grant will show that when it runs again.
+func (c *container) wasKilledForOthers() bool {
+	return c.sandbox.RanOutOfMemory() && !c.sandbox.HitOwnLimit()
+}
+
 // endsByEviction reports whether a run was a borrower's that the node or the kernel has ended for the owners' sake,
 // and if so how that is to be reported.
 func (c *container) endsByEviction(exit runtime.Exit) (end ending, isEviction bool) {
@@ -88,19 +118,22 @@ func (c *container) endsByEviction(exit runtime.Exit) (end ending, isEviction bo
 	n.mu.Lock()
 	isBorrowed := c.grant.Borrowed
 	loan := c.loan
-	wasShort := n.lender.wasJustShort(time.Now())
 	n.mu.Unlock()
 	cause, killed := c.killCause()
 	switch {
-	case !isBorrowed || exit.Code == 0 && !exit.Stopped && !exit.Lost:
+	case !isBorrowed:
 		return end, false
 	case c.sandbox.RanOutOfMemory():
-		isEviction = wasShort || !c.sandbox.MayHaveHitOwnLimit()
+		isEviction = c.wasKilledForOthers()
+	case exit.Code == 0 && !exit.Stopped && !exit.Lost:
+		return end, false
 	case loan.evicted && cause.ExitStatus == yarn.ExitPreempted:
 		return ending{cause.ExitStatus, cause.Diagnostics}, true
 	case !killed && !c.sandbox.MemoryIsLimited():
-		isEviction = (exit.Code == killedExitCode || exit.Lost) && runtime.KernelKills() > loan.kernelKills
+		// If the kernel has killed a child, the command may end with any code.
+		now := time.Now()
+		loan.noteKernelKills(now, runtime.KernelKills())
+		isEviction = loan.followsKernelKill(now)
 	}
-	const detail = "The node ran out of memory, and the kernel kills such containers first."
-	return ending{yarn.ExitPreempted, evictionDiagnostics(detail)}, isEviction
+	return ending{yarn.ExitPreempted, evictionDiagnostics(kernelKillDetail)}, isEviction
 }

@@ -63,6 +63,11 @@ type measurement struct {
 	container *container
 	process   runtime.Process
 	processes []runtime.Usage
+	// pinned and cached are what its cgroup holds, in bytes.
+	pinned, cached int64
+	isBorrowed     bool
+	// isMaimed says that the kernel has killed one of a borrower's processes for the owners' sake.
+	isMaimed bool
 	// restores says that it has been promoted, and that its processes are to lose their mark as the first victims.
 	restores bool
 }
@@ -80,18 +85,29 @@ func (l *lender) check() (pause time.Duration, again bool) {
 		processes[i] = all[i].process
 	}
 	for i, found := range n.runtime.Measure(processes) {
-		all[i].processes = found
-		if all[i].restores {
-			l.restoreStanding(&all[i])
+		m := &all[i]
+		m.processes = found
+		m.pinned, m.cached = m.container.sandbox.HeldMemory()
+		m.isMaimed = m.isBorrowed && m.container.wasKilledForOthers()
+		if m.restores {
+			l.restoreStanding(m)
 		}
 	}
 	machine := n.runtime.Machine()
+	kernelKills := runtime.KernelKills()
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	now := time.Now()
 	for i := range all {
-		all[i].container.loan.measure(l.config, now, all[i].processes)
+		c := all[i].container
+		c.loan.measure(l.config, now, &all[i])
+		c.loan.noteKernelKills(now, kernelKills)
+		if all[i].isMaimed && c.grant.Borrowed && !c.Stopping() {
+			// Left alive, it would report its tasks as failed.
+			l.lastShort = now
+			c.evict(kernelKillDetail)
+		}
 	}
 	return l.protectOwners(now, machine), true
 }
@@ -111,7 +127,7 @@ func (l *lender) running() (all []measurement, isNeeded bool) {
 			c.loan.restoresLeft--
 		}
 		isNeeded = isNeeded || c.grant.Borrowed || restores
-		all = append(all, measurement{container: c, process: c.process, restores: restores})
+		all = append(all, measurement{container: c, process: c.process, isBorrowed: c.grant.Borrowed, restores: restores})
 	}
 	if !isNeeded {
 		return nil, false
@@ -142,6 +158,10 @@ func (l *lender) protectOwners(now time.Time, machine runtime.Machine) time.Dura
 	l.reachableMB = 0
 	if machine.Total > 0 {
 		l.reachableMB = usedMB + (machine.Total-machine.Used)/megabyte
+		for _, c := range containers {
+			// The machine counts page cache as available.
+			l.reachableMB -= c.loan.cachedMB
+		}
 	}
 	capacityMB := l.capacityMB()
 	for _, i := range l.config.Victims(capacityMB, views) {

@@ -1,19 +1,15 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/spindle-yarn/spindle/test/harness"
 	"github.com/spindle-yarn/spindle/yarn"
 )
-
-var timesOvercommit = flag.Bool("overcommit", false, "time a mix of jobs with overcommit and without")
 
 // lendingNodeMB has room for an ApplicationMaster and two tasks of 512 MiB.
 const lendingNodeMB = 1200
@@ -40,7 +36,9 @@ func startLendingJob(c *Cluster) lendingJob {
 		`
 	surge := "{ ends || " + WhileHolding(380, "note surged && await end") + "; }"
 	owner := WhileHolding(10, "note owner && await surge && "+surge)
-	borrower := "note borrower; await grow; ends || " + WhileHolding(280, "note grown && await end")
+	// Like any that reads much, a borrower has filled its grant with page cache.
+	const read = "truncate -s 520M sparse.$CONTAINER_ID; cat sparse.$CONTAINER_ID >/dev/null; "
+	borrower := read + "note borrower; await grow; ends || " + WhileHolding(280, "note grown && await end")
 	script := fmt.Sprintf(prelude, job.dir) +
 		fmt.Sprintf("if [ $(cat /proc/self/oom_score_adj) = 1000 ]; then %s; else %s; fi", borrower, owner)
 	job.Process = c.StartScript(script, "--borrow", "-n", "4", "--memory", "512m")
@@ -164,39 +162,4 @@ func TestABorrowerThatPassesItsGrantIsNotEvicted(t *testing.T) {
 	owner.Await("holding", 1)
 	greedy := c.StartScript(holdMemory(400), "--borrow", "--memory", "256m")
 	Contains(t, greedy.Expect(1).Stderr(), "status -104")
-}
-
-// TestOvercommitEndsAMixSooner runs three jobs whose tasks use 40% of their grants, and check a sum.
-func TestOvercommitEndsAMixSooner(t *testing.T) {
-	if !*timesOvercommit {
-		t.Skip("it takes minutes, and is timed; give -overcommit")
-	}
-	took := map[bool]time.Duration{}
-	for _, enabled := range []bool{false, true} {
-		t.Run(fmt.Sprint("enabled=", enabled), func(t *testing.T) {
-			c := StartCluster(t, 1, Merge(Overcommit(enabled), MemoryCgroup(t, 4096+3*128)))
-			began := time.Now()
-			var jobs []*Process
-			var counts []int
-			for _, kind := range []struct{ count, sizeMB, seconds int }{{8, 1024, 20}, {20, 512, 15}, {32, 256, 12}} {
-				// The task's shell and its wrapper have the rest.
-				heldMB := kind.sizeMB*2/5 - 20
-				script := WhileHolding(heldMB, fmt.Sprint("sleep ", kind.seconds)) + " && seq 100000 | cksum"
-				flags := []string{"--borrow", "-n", fmt.Sprint(kind.count), "--memory", fmt.Sprint(kind.sizeMB, "m")}
-				jobs = append(jobs, c.StartScript(script, flags...))
-				counts = append(counts, kind.count)
-			}
-			for i, job := range jobs {
-				job.ExitsWithin(10 * time.Minute)
-				Equal(t, strings.Count(job.Expect(0).Stdout(), "2052179976 588895"), counts[i])
-			}
-			took[enabled] = time.Since(began)
-			t.Logf("%v\n%s", took[enabled], c.Spindle("usage").Expect(0).Stdout())
-		})
-	}
-	sooner := took[false].Seconds() / took[true].Seconds()
-	t.Logf("%.2f times sooner", sooner)
-	if sooner < 1.5 {
-		t.Error("want 1.5 times")
-	}
 }

@@ -192,6 +192,19 @@ func TestWhatTheKernelReportsIsRead(t *testing.T) {
 	}
 }
 
+func TestHeldMemoryHasFilesInTmpfsAndNotIdleCache(t *testing.T) {
+	for v2, stat := range map[bool]string{
+		false: "rss 9\ntotal_rss 100\ntotal_shmem 20\ntotal_inactive_file 7\ntotal_active_file 3\n",
+		true:  "anon 100\nfile 30\nshmem 20\ninactive_file 7\nactive_file 3\n",
+	} {
+		group := Group{memory: folder{path: t.TempDir(), v2: v2}}
+		put(t, group.memory.path, files{"memory.stat": stat})
+		if pinned, cached := group.Held(); pinned != 120 || cached != 3 {
+			t.Errorf("got %d and %d from %q", pinned, cached, stat)
+		}
+	}
+}
+
 func TestAShortageOfMemoryIsNoticed(t *testing.T) {
 	group := Group{memory: folder{path: t.TempDir()}}
 	put(t, group.memory.path, files{"memory.oom_control": "", "cgroup.event_control": ""})

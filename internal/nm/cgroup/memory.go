@@ -75,14 +75,24 @@ func (g Group) Peak() int64 {
 // RanOutOfMemory reports whether the kernel has killed one of the container's processes for lack of memory.
 func (g Group) RanOutOfMemory() bool { return g.memory.hasCounted("oom_kill") }
 
-// MayHaveHitOwnLimit is false if a kill for memory is known to have been for a limit further up, or for the machine's.
-// Version 1 can only tell that from a peak below the limit.
-func (g Group) MayHaveHitOwnLimit() bool {
+// Held returns the bytes that the container cannot do without, which are its anonymous and shared memory with its files
+// in any tmpfs, and the bytes of page cache that it has used more than once.
+func (g Group) Held() (pinned, cached int64) {
+	stat := g.memory.words("memory.stat")
 	if g.memory.v2 {
-		return g.memory.hasCounted("oom")
+		return countOf(stat, "anon") + countOf(stat, "shmem"), countOf(stat, "active_file")
 	}
-	peak := g.Peak()
-	return peak == 0 || peak >= g.memory.memoryLimit()
+	return countOf(stat, "total_rss") + countOf(stat, "total_shmem"), countOf(stat, "total_active_file")
+}
+
+// countOf returns the number that follows a name, or 0.
+func countOf(words []string, name string) int64 {
+	i := slices.Index(words, name)
+	if i < 0 || i+1 == len(words) {
+		return 0
+	}
+	count, _ := strconv.ParseInt(words[i+1], 10, 64)
+	return count
 }
 
 // WatchMemory calls onShortage whenever the container may be running out of memory, until ctx ends. The call comes
@@ -134,11 +144,7 @@ func (f folder) eventsFile() string {
 }
 
 // hasCounted reports whether the cgroup has had an event of a kind.
-func (f folder) hasCounted(event string) bool {
-	words := f.words(f.eventsFile())
-	i := slices.Index(words, event)
-	return i >= 0 && i+1 < len(words) && words[i+1] != "0"
-}
+func (f folder) hasCounted(event string) bool { return countOf(f.words(f.eventsFile()), event) > 0 }
 
 // subscribe returns a file that becomes readable at an event: under version 2 the file of events itself, and under
 // version 1 an eventfd that is registered for it.

@@ -137,7 +137,8 @@ func (g *fakeGroup) RanOutOfMemory() bool     { return !time.Now().Before(g.kill
 
 func (g *fakeGroup) YieldMemory() {}
 
-func (g *fakeGroup) MayHaveHitOwnLimit() bool { return true }
+func (*fakeGroup) CountShortages() *cgroup.Shortages { return nil }
+func (*fakeGroup) Held() (pinned, cached int64)      { return 0, 0 }
 
 func (g *fakeGroup) Limit(size yarn.Resources, _ bool) error {
 	if size.MemoryMB < g.usedMB {

@@ -36,7 +36,8 @@ type group interface {
 	Processes() []int
 	WatchMemory(ctx context.Context, short func()) error
 	RanOutOfMemory() bool
-	MayHaveHitOwnLimit() bool
+	CountShortages() *cgroup.Shortages
+	Held() (pinned, cached int64)
 	Peak() int64
 	Remove() error
 }
@@ -55,6 +56,8 @@ type Sandbox struct {
 	mu     sync.Mutex
 	exists bool
 	limits Limits
+	// shortages is nil unless the container began as a borrower.
+	shortages *cgroup.Shortages
 }
 
 // Sandbox names the sandbox of the container with the id, whether that exists or not.
@@ -69,6 +72,9 @@ func (s *Sandbox) Create(limits Limits) error {
 	}
 	s.mu.Lock()
 	s.exists = true
+	if s.borrowed.Load() && s.shortages == nil {
+		s.shortages = s.group.CountShortages()
+	}
 	s.mu.Unlock()
 	s.Limit(limits)
 	return nil
@@ -132,8 +138,16 @@ func (s *Sandbox) AwaitKernelKill(ctx context.Context) bool {
 // RanOutOfMemory reports whether the kernel has killed one of the container's processes for memory.
 func (s *Sandbox) RanOutOfMemory() bool { return s.group.RanOutOfMemory() }
 
-// MayHaveHitOwnLimit is false if such a kill is known to have been for a shortage outside the container.
-func (s *Sandbox) MayHaveHitOwnLimit() bool { return s.group.MayHaveHitOwnLimit() }
+// HitOwnLimit reports whether a borrower is known to have run into its own limit on memory.
+func (s *Sandbox) HitOwnLimit() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shortages != nil && s.shortages.AnyAtOwnLimit()
+}
+
+// HeldMemory returns the bytes that the kernel cannot take back from the container, and those of the page cache that
+// it keeps using. Both are 0 without a memory cgroup.
+func (s *Sandbox) HeldMemory() (pinned, cached int64) { return s.group.Held() }
 
 // PeakMemory is the most bytes that the container has had, or 0 if the kernel does not say.
 func (s *Sandbox) PeakMemory() int64 { return s.group.Peak() }
@@ -142,6 +156,9 @@ func (s *Sandbox) PeakMemory() int64 { return s.group.Peak() }
 func (s *Sandbox) Remove() error {
 	s.mu.Lock()
 	s.exists = false
+	if s.shortages != nil {
+		s.shortages.Close()
+	}
 	s.mu.Unlock()
 	return s.group.Remove()
 }
