@@ -1,4 +1,4 @@
-"""spark_waits.py TASKS SECONDS: sums the numbers of so many tasks, each of which first waits."""
+"""spark_waits.py TASKS SECONDS: sums the numbers of so many tasks, each of which holds 250 MiB and waits."""
 import sys
 import time
 
@@ -8,7 +8,9 @@ tasks, seconds = map(int, sys.argv[1:])
 
 
 def slowly(number):
+    held = b"x" * (250 << 20)
     time.sleep(seconds)
+    del held
     return number
 
 
