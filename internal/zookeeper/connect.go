@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,9 @@ type Conn interface {
 	Create(path string, data []byte, flags int32, acl []zk.ACL) (string, error)
 	Exists(path string) (bool, *zk.Stat, error)
 	Get(path string) ([]byte, *zk.Stat, error)
+	// GetMany reads the paths with one request, or with one for each if the server cannot do that. The first call on a
+	// session should be the only one in flight, since such a server hangs up on it.
+	GetMany(paths []string) []ZNode
 	GetW(path string) ([]byte, *zk.Stat, <-chan zk.Event, error)
 	Children(path string) ([]string, *zk.Stat, error)
 	Set(path string, data []byte, version int32) (*zk.Stat, error)
@@ -60,14 +64,22 @@ type networkConn struct {
 	// login is nil without SASL.
 	login *saslLogin
 	// timeout is the session's time-out in nanoseconds, as a server last granted it.
-	timeout atomic.Int64
+	timeout      atomic.Int64
+	askedTimeout time.Duration
+	maxFrame     int
+	log          *slog.Logger
+
+	// multiReads has the calls of that kind by their placeholders, which lastMultiRead numbers.
+	multiReads     sync.Map
+	lastMultiRead  atomic.Int64
+	lacksMultiRead atomic.Bool
 }
 
 // Dial opens a session that comes back by itself after an outage. It does not wait for a connection, and until there
 // is one, calls fail. The config must have its secrets, and its Auth is for the caller to add. maxFrame is the size in
 // bytes of the largest call or reply, and otherACL any list besides the config's that the caller's znodes have.
 func Dial(config Config, maxFrame int, otherACL ACL, log *slog.Logger) (Conn, error) {
-	conn := &networkConn{tls: config.TLS}
+	conn := &networkConn{tls: config.TLS, askedTimeout: config.Timeout, maxFrame: maxFrame + frameOverhead, log: log}
 	if config.SASL != nil {
 		conn.login = newSASLLogin(config, otherACL, log)
 	}
@@ -77,7 +89,7 @@ func Dial(config Config, maxFrame int, otherACL ACL, log *slog.Logger) (Conn, er
 		zk.WithLogInfo(false),
 		zk.WithHostProvider(&serverList{}),
 		zk.WithDialer(conn.dial),
-		zk.WithMaxConnBufferSize(maxFrame+frameOverhead),
+		zk.WithMaxConnBufferSize(conn.maxFrame),
 	)
 	if err != nil {
 		return nil, err
@@ -109,7 +121,8 @@ func (c *networkConn) dial(network, address string, timeout time.Duration) (net.
 	if exchange != nil {
 		conn = &saslConn{Conn: conn, login: c.login, exchange: exchange}
 	}
-	return &timeoutReader{Conn: conn, timeout: &c.timeout}, nil
+	conn = &timeoutReader{Conn: conn, timeout: &c.timeout}
+	return newMultiReadConn(conn, &c.multiReads, c.maxFrame), nil
 }
 
 // timeoutReader picks the session's time-out from the server's ConnectResponse as that goes by. The time-out may be

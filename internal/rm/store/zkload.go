@@ -3,22 +3,44 @@ package store
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"sync"
 
 	"github.com/go-zookeeper/zk"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spindle-yarn/spindle/internal/wire/rmstate"
+	"github.com/spindle-yarn/spindle/internal/zookeeper"
 )
 
-// readsInFlight is how many records are read at a time, which hides the round trips of a load.
-const readsInFlight = 64
+const (
+	// recordsPerRead is how many znodes one request reads. It is modest, since the server builds the whole reply in its
+	// memory, and a record may have a megabyte.
+	recordsPerRead = 32
+	// batchesInFlight is how many such batches are read and decoded at a time, which hides the round trips.
+	batchesInFlight = 4
+)
+
+// recordZNode is where a record is expected.
+type recordZNode struct {
+	kind       *rmstate.Kind
+	name, path string
+}
+
+// foundRecord is what such a znode holds. The record is nil if there is none.
+type foundRecord struct {
+	record rmstate.Record
+	zookeeper.ZNode
+}
 
 // loader reads all the records of a ZooKeeper store, and learns on the way which znodes there are.
 type loader struct {
 	store *ZooKeeper
 	reads errgroup.Group
+	// batch has the records that no read has been started for yet.
+	batch []recordZNode
 
 	// mu guards the fields below.
 	mu    sync.Mutex
@@ -38,7 +60,7 @@ func (z *ZooKeeper) readAll() (loaded, error) {
 	l := &loader{store: z, loaded: loaded{contents: map[string][]byte{}}}
 	l.known = knownZNodes{children: map[string]map[string]bool{}, locations: map[string]string{}}
 	l.known.add(z.session.rootPath())
-	l.reads.SetLimit(readsInFlight)
+	l.reads.SetLimit(batchesInFlight)
 	z.known = nil
 	startErr := l.startReads()
 	if err := errors.Join(startErr, l.reads.Wait()); err != nil {
@@ -50,11 +72,8 @@ func (z *ZooKeeper) readAll() (loaded, error) {
 
 // startReads lists the directories in this goroutine, and leaves the records to l.reads.
 func (l *loader) startReads() error {
-	for znode := range l.store.structuralZNodes() {
-		l.reads.Go(func() error {
-			_, _, err := l.get(znode)
-			return err
-		})
+	if _, err := l.get(slices.Sorted(maps.Keys(l.store.structuralZNodes()))); err != nil {
+		return err
 	}
 	if err := l.readEpoch(); err != nil {
 		return err
@@ -64,6 +83,7 @@ func (l *loader) startReads() error {
 			return err
 		}
 	}
+	l.startBatch()
 	return nil
 }
 
@@ -86,11 +106,11 @@ func (z *ZooKeeper) structuralZNodes() map[string]bool {
 
 func (l *loader) readEpoch() error {
 	znode := l.store.session.storePath(epochZNode)
-	data, _, err := l.get(znode)
+	found, err := l.get([]string{znode})
 	if err != nil {
 		return err
 	}
-	l.state.Epoch, err = rmstate.DecodeEpoch(data)
+	l.state.Epoch, err = rmstate.DecodeEpoch(found[0].Data)
 	if err != nil {
 		return damaged(znode, err)
 	}
@@ -145,70 +165,125 @@ func (l *loader) startDirectory(kind *rmstate.Kind, splitIndex int) error {
 	return nil
 }
 
-// startRecord starts reading a record that has no parent, and the records that belong to it.
+// startRecord sees to the reading of a record that has no parent, and of the records that belong to it.
 func (l *loader) startRecord(kind *rmstate.Kind, name, znode string) {
-	l.reads.Go(func() error {
-		record, stat, err := l.readRecord(kind, znode)
-		if err != nil || record == nil {
-			return err
-		}
-		childKinds := kind.Children()
-		if len(childKinds) == 0 {
-			return nil
-		}
-		if record.Key().Name != name {
-			// The children under this znode would be taken for those of another record.
-			return damaged(znode, fmt.Errorf("it holds %v", record.Key().Name))
-		}
-		return l.readChildren(record, znode, childKinds, stat.NumChildren)
-	})
+	l.batch = append(l.batch, recordZNode{kind: kind, name: name, path: znode})
+	if len(l.batch) == recordsPerRead {
+		l.startBatch()
+	}
 }
 
-// readChildren reads the records that belong to parent, whose znode has count children.
-func (l *loader) readChildren(parent rmstate.Record, znode string, kinds []*rmstate.Kind, count int32) error {
-	if count == 0 {
-		return nil
-	}
-	if count == 1 && kinds[0].LikelyName != nil {
-		_, stat, err := l.readRecord(kinds[0], path.Join(znode, kinds[0].LikelyName(parent)))
-		if err != nil || stat != nil {
-			return err
-		}
-	}
-	names, err := l.list(znode)
+func (l *loader) startBatch() {
+	batch := l.batch
+	l.batch = nil
+	l.reads.Go(func() error { return l.readBatch(batch) })
+}
+
+// readBatch reads records and their children. It lists the children only where it cannot guess their names.
+func (l *loader) readBatch(batch []recordZNode) error {
+	parents, err := l.readRecords(batch)
 	if err != nil {
 		return err
 	}
-	parentName := parent.Key().Name
-	for _, name := range names {
-		kind := rmstate.KindOf(rmstate.Key{Parent: parentName, Name: name})
-		if kind == nil {
+	var guessed []recordZNode
+	// unlisted has the names of the parents whose children are not known yet, by their znodes.
+	unlisted := map[string]string{}
+	for i, parent := range parents {
+		znode := batch[i]
+		childKinds := znode.kind.Children()
+		if parent.record == nil || len(childKinds) == 0 {
 			continue
 		}
-		if _, _, err := l.readRecord(kind, path.Join(znode, name)); err != nil {
+		if name := parent.record.Key().Name; name != znode.name {
+			// The children under this znode would be taken for those of another record.
+			return damaged(znode.path, fmt.Errorf("it holds %v", name))
+		}
+		if parent.NumChildren > 0 {
+			unlisted[znode.path] = znode.name
+		}
+		if parent.NumChildren == 1 && childKinds[0].LikelyName != nil {
+			name := childKinds[0].LikelyName(parent.record)
+			guessed = append(guessed, recordZNode{kind: childKinds[0], name: name, path: znode.path + "/" + name})
+		}
+	}
+	children, err := l.readRecords(guessed)
+	if err != nil {
+		return err
+	}
+	for i, child := range children {
+		if child.Exists {
+			delete(unlisted, path.Dir(guessed[i].path))
+		}
+	}
+	return l.readChildren(unlisted)
+}
+
+// readChildren lists and reads the records that belong to parents, whose names are given by their znodes.
+func (l *loader) readChildren(parents map[string]string) error {
+	znodes := slices.Sorted(maps.Keys(parents))
+	names := make([][]string, len(znodes))
+	var listings errgroup.Group
+	for i, znode := range znodes {
+		listings.Go(func() (err error) {
+			names[i], err = l.list(znode)
+			return err
+		})
+	}
+	if err := listings.Wait(); err != nil {
+		return err
+	}
+	var children []recordZNode
+	for i, znode := range znodes {
+		for _, name := range names[i] {
+			if kind := rmstate.KindOf(rmstate.Key{Parent: parents[znode], Name: name}); kind != nil {
+				children = append(children, recordZNode{kind: kind, name: name, path: path.Join(znode, name)})
+			}
+		}
+	}
+	for batch := range slices.Chunk(children, recordsPerRead) {
+		if _, err := l.readRecords(batch); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// readRecord adds the record in a znode to the state. The record is nil if there is none, and so is the Stat if the
-// znode is missing.
-func (l *loader) readRecord(kind *rmstate.Kind, znode string) (rmstate.Record, *zk.Stat, error) {
-	data, stat, err := l.get(znode)
-	if stat == nil {
-		return nil, nil, err
+// readRecords adds the records in the znodes to the state.
+func (l *loader) readRecords(batch []recordZNode) ([]foundRecord, error) {
+	paths := make([]string, len(batch))
+	for i, znode := range batch {
+		paths[i] = znode.path
 	}
+	znodes, err := l.get(paths)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]foundRecord, len(batch))
+	for i, znode := range znodes {
+		found[i].ZNode = znode
+		if !znode.Exists {
+			continue
+		}
+		found[i].record, err = l.addRecord(batch[i].kind, paths[i], znode.Data)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// addRecord decodes a znode's data, and adds the record to the state. It returns nil if the data stands for none.
+func (l *loader) addRecord(kind *rmstate.Kind, znode string, data []byte) (rmstate.Record, error) {
 	key := rmstate.Key{Name: path.Base(znode)}
 	if kind.Parent != nil {
 		key.Parent = path.Base(path.Dir(znode))
 	}
 	record, err := kind.Read(key, data)
 	if err != nil {
-		return nil, nil, damaged(znode, err)
+		return nil, damaged(znode, err)
 	}
 	if record == nil {
-		return nil, stat, nil
+		return nil, nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -217,23 +292,24 @@ func (l *loader) readRecord(kind *rmstate.Kind, znode string) (rmstate.Record, *
 		// The name comes from the record and not from the path, where Hadoop may have padded a number with zeros.
 		l.known.locations[record.Key().Name] = znode
 	}
-	return record, stat, nil
+	return record, nil
 }
 
-// get reads a znode, and notes that it exists. The Stat is nil if it does not.
-func (l *loader) get(znode string) ([]byte, *zk.Stat, error) {
-	data, stat, err := l.store.session.conn.Get(znode)
-	if errors.Is(err, zk.ErrNoNode) {
-		return nil, nil, nil
-	}
-	if err != nil {
-		return nil, nil, znodeError(znode, err)
-	}
+// get reads znodes, and notes those that exist.
+func (l *loader) get(paths []string) ([]zookeeper.ZNode, error) {
+	znodes := l.store.session.conn.GetMany(paths)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.known.add(znode)
-	l.contents[znode] = data
-	return data, stat, nil
+	for i, znode := range znodes {
+		if znode.Err != nil {
+			return nil, znodeError(paths[i], znode.Err)
+		}
+		if znode.Exists {
+			l.known.add(paths[i])
+			l.contents[paths[i]] = znode.Data
+		}
+	}
+	return znodes, nil
 }
 
 // list returns the names of a znode's children, and notes that they exist. A missing znode has none.

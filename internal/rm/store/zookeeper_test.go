@@ -198,3 +198,24 @@ func TestALargeWriteIsSplitButALargeRecordIsRefused(t *testing.T) {
 	wantError(t, store.Write(puts(sized(4, 1<<20))), "is over the limit of 1048576")
 	wantEqual(t, "the applications", len(mustLoad(t, store).Apps), 3)
 }
+
+func TestEveryRecordOfManyBatchesIsLoadedOnce(t *testing.T) {
+	var records []rmstate.Record
+	var want rmstate.State
+	for number := range int32(3*recordsPerRead + 1) {
+		records = append(records, app(number+1, 0))
+		// An application has no attempt, the likely one, another one, or several.
+		for _, attemptNumber := range [][]int32{{}, {1}, {2}, {1, 2, 3}}[number%4] {
+			records = append(records, attempt(number+1, attemptNumber, yarn.AttemptFinished))
+		}
+	}
+	for _, record := range records {
+		record.AddTo(&want)
+	}
+	store := loadedStore(t, zktest.NewServer().Connect(), zooKeeperConfig())
+	must(t, store.Write(puts(records...)))
+	got := mustLoad(t, store)
+	wantEqual(t, "the applications", len(got.Apps), len(want.Apps))
+	got.Apps, want.Apps, want.Epoch = nil, nil, 1
+	wantEqual(t, "the attempts", describe(got), describe(want))
+}

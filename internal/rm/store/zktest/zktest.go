@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/spindle-yarn/spindle/internal/zookeeper"
 )
 
 // SessionTimeout is the time-out that every session is granted. A session expires only when the test says so.
@@ -154,6 +156,15 @@ func (c *Conn) end(cause error) {
 
 // SessionID returns the owner that the session's ephemeral znodes have.
 func (c *Conn) SessionID() int64 { return c.session }
+
+// GetMany implements zookeeper.Conn.
+func (c *Conn) GetMany(paths []string) []zookeeper.ZNode {
+	var znodes []zookeeper.ZNode
+	for _, name := range paths {
+		znodes = append(znodes, zookeeper.GetOne(c, name))
+	}
+	return znodes
+}
 
 // LastingRefusal implements zookeeper.Conn. There are no logins to refuse.
 func (c *Conn) LastingRefusal() error { return nil }
