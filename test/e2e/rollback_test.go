@@ -46,3 +46,23 @@ func TestARollOutAndItsRollBack(t *testing.T) {
 	Equal(t, c.AwaitEndOf(before.Runs()[0]).FinalStatus, yarn.Succeeded)
 	c.AwaitNoContainers()
 }
+
+// The fixture is what a crash has left of a busy store, with all its applications in the journal.
+func TestARollBackAfterACrashWithAJournal(t *testing.T) {
+	release := Release(t, ReleasedCommits(t)[0])
+	dir := t.TempDir()
+	crashed := Read(t, "../../internal/rm/store/testdata/version2.db")
+	file := Write(t, dir+"/spindle-rm.db", crashed)
+	c := NewCluster(t, Keys{RM + "store.class": LevelDBStore, RM + "leveldb-state-store.path": dir})
+
+	refused := release.Prepare(t, c.Env(), "resourcemanager").Start().Expect(1)
+	Contains(t, refused.Stderr(), "version 2.0", "from a newer release", "left as it is")
+	Equal(t, Read(t, file) == crashed, true)
+
+	for _, product := range []Product{Spindle(), release} {
+		c.StartResourceManager(product)
+		Equal(t, c.Report(yarn.AppID{Cluster: 7, Number: 2}).State, yarn.AppFinished)
+		c.ResourceManager.Stop()
+		c.ResourceManager.Expect(0)
+	}
+}

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,8 +19,8 @@ import (
 	"github.com/spindle-yarn/spindle/internal/wire/rmstate"
 )
 
-// The file is a bbolt database with one bucket. A record's key there is its name or, if it has a parent, PARENT/NAME.
-// Three more keys describe the file itself.
+// The file is a bbolt database with one bucket of records, and one for the journal. A record's key is its name or, if
+// it has a parent, PARENT/NAME. Three more keys describe the file itself.
 const (
 	bucketName = "records"
 	versionKey = "version"
@@ -49,6 +51,12 @@ type File struct {
 	// isRuined says that something has. db is then left alone, since it may have panicked with its locks held.
 	isRuined bool
 	rewrites int
+
+	// journal is nil unless this run has made one live. journalSize is the space that a file gets for its first.
+	journal     *journal
+	journalSize int
+	// recentWrites counts the writes since the last call of Verify, and earlierWrites those between the last two.
+	recentWrites, earlierWrites int
 }
 
 // OpenFile opens the store, and makes it if there is none. A file that is there is never replaced.
@@ -63,7 +71,7 @@ func OpenFile(path string) (_ *File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &File{path: path, device: deviceOf(filepath.Dir(path))}
+	file := &File{path: path, device: deviceOf(filepath.Dir(path)), journalSize: defaultJournalSize}
 	open := func(name string, flags int, mode os.FileMode) (_ *os.File, err error) {
 		file.handle, err = os.OpenFile(name, flags, mode)
 		return file.handle, err
@@ -118,23 +126,32 @@ func reportPanic(err *error, panickedOnFault bool) {
 	}
 }
 
-// Close releases the file.
+// Close releases the file, and leaves it without a live journal if it can.
 func (f *File) Close() error {
+	var err error
+	if f.journal != nil && f.checkContent() == nil {
+		err = f.closeJournal()
+	}
+	f.journal = nil
 	if f.isRuined {
 		return errors.Join(syscall.Flock(int(f.handle.Fd()), syscall.LOCK_UN), f.handle.Close())
 	}
-	return f.db.Close()
+	return errors.Join(err, f.db.Close())
 }
 
 // Load implements Store.
 func (f *File) Load() (state rmstate.State, err error) {
 	defer reportPanic(&err, debug.SetPanicOnFault(true))
+	err = f.db.View(func(tx *bbolt.Tx) error { return checkFile(tx, tx.Bucket([]byte(bucketName))) })
+	if err != nil {
+		return state, err
+	}
+	if err := f.closeJournal(); err != nil {
+		return state, err
+	}
 	var hasEarlierVersion bool
 	err = f.db.View(func(tx *bbolt.Tx) error {
 		bucket := tx.Bucket([]byte(bucketName))
-		if err := checkFile(tx, bucket); err != nil {
-			return err
-		}
 		hasEarlierVersion = isEarlier(bucket.Get([]byte(versionKey)), ownVersion)
 		return readBucket(bucket, &state)
 	})
@@ -171,6 +188,36 @@ func readBucket(bucket *bbolt.Bucket, state *rmstate.State) error {
 	})
 }
 
+// selectEntries returns the wanted entries of a file that is whole, as its journal leaves them. It writes nothing.
+func selectEntries(db *bbolt.DB, isWanted func(key string) bool) (entries map[string][]byte, err error) {
+	defer reportPanic(&err, debug.SetPanicOnFault(true))
+	entries = map[string][]byte{}
+	err = db.View(func(tx *bbolt.Tx) error {
+		bucket := tx.Bucket([]byte(bucketName))
+		if err := checkFile(tx, bucket); err != nil {
+			return err
+		}
+		_ = bucket.ForEach(func(key, data []byte) error {
+			if isWanted(string(key)) {
+				entries[string(key)] = slices.Clone(data)
+			}
+			return nil
+		})
+		writes, err := readJournal(bucket)
+		for _, each := range slices.Concat(writes...) {
+			if each.isRemoval {
+				maps.DeleteFunc(entries, func(key string, _ []byte) bool {
+					return key == each.key || parseFileKey(key).Parent == each.key
+				})
+			} else if isWanted(each.key) {
+				entries[each.key] = each.data
+			}
+		}
+		return err
+	})
+	return entries, err
+}
+
 func fileKey(key rmstate.Key) string {
 	if key.Parent == "" {
 		return key.Name
@@ -184,63 +231,4 @@ func parseFileKey(key string) rmstate.Key {
 		return rmstate.Key{Name: key}
 	}
 	return rmstate.Key{Parent: parent, Name: name}
-}
-
-// Write implements Store, in one transaction.
-func (f *File) Write(changes []rmstate.Change) (err error) {
-	defer reportPanic(&err, debug.SetPanicOnFault(true))
-	if err := f.checkContent(); err != nil {
-		return err
-	}
-	err = f.update(func(bucket *summedBucket) error {
-		for _, change := range changes {
-			if err := applyChange(bucket, change); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return f.checkName()
-}
-
-func applyChange(bucket *summedBucket, change rmstate.Change) error {
-	key := fileKey(change.Record.Key())
-	if change.Delete {
-		if err := bucket.removeAll(key + parentSeparator); err != nil {
-			return err
-		}
-		return bucket.remove([]byte(key))
-	}
-	data, err := change.Record.Encode()
-	if err != nil {
-		return err
-	}
-	return bucket.put(key, data)
-}
-
-// put writes one entry in a transaction of its own.
-func (f *File) put(key string, data []byte) error {
-	return f.update(func(bucket *summedBucket) error { return bucket.put(key, data) })
-}
-
-// update runs edit in a transaction, and stores the new sum with it.
-func (f *File) update(edit func(*summedBucket) error) error {
-	err := f.db.Update(func(tx *bbolt.Tx) error {
-		bucket, err := openSummedBucket(tx)
-		if err != nil {
-			return err
-		}
-		if err := edit(bucket); err != nil {
-			return err
-		}
-		f.attemptedSum = bucket.sum
-		return bucket.storeSum()
-	})
-	if err == nil {
-		f.committedSum = f.attemptedSum
-	}
-	return err
 }

@@ -16,7 +16,11 @@ func checkFile(tx *bbolt.Tx, bucket *bbolt.Bucket) error {
 	if bucket == nil {
 		return damaged("the file", errors.New("it is not one of Spindle's"))
 	}
-	versionErr := checkVersion(versionKey, bucket.Get([]byte(versionKey)), ownVersion)
+	known := ownVersion
+	if bucket.Get([]byte(journalKey)) != nil {
+		known = journalVersion
+	}
+	versionErr := checkVersion(versionKey, bucket.Get([]byte(versionKey)), known)
 	if err := errors.Join(versionErr, checkSum(bucket)); err != nil {
 		return err
 	}
@@ -97,6 +101,21 @@ func sumOf(bucket *bbolt.Bucket) uint64 {
 
 func (b *summedBucket) storeSum() error {
 	return b.bucket.Put([]byte(sumKey), binary.BigEndian.AppendUint64(nil, b.sum))
+}
+
+func (b *summedBucket) apply(edits []edit) error {
+	for _, each := range edits {
+		var err error
+		if each.isRemoval {
+			err = errors.Join(b.removeAll(each.key+parentSeparator), b.remove([]byte(each.key)))
+		} else {
+			err = b.put(each.key, each.data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *summedBucket) put(name string, data []byte) error {

@@ -18,9 +18,12 @@ import (
 var errOverwritten = errors.New("something else has written over the file, so its records are lost; " +
 	"stop the resource manager, put a good copy there or remove it, and start again")
 
-// Verify implements Store.
+// Verify implements Store. It also ends the journal if there have been few writes since the last call.
 func (f *File) Verify() error {
 	if err := f.checkContent(); err != nil {
+		return err
+	}
+	if err := f.closeJournalIfQuiet(); err != nil {
 		return err
 	}
 	return f.checkName()
@@ -49,7 +52,15 @@ func (f *File) checkContent() error {
 		f.isRuined = true
 		return errOverwritten
 	}
-	return nil
+	if f.journal == nil {
+		return nil
+	}
+	isIntact, err := f.journal.isIntact(f.handle)
+	if err == nil && !isIntact {
+		f.isRuined = true
+		return errOverwritten
+	}
+	return err
 }
 
 func (f *File) storedSum() (sum uint64, err error) {
@@ -88,6 +99,9 @@ func (f *File) rewrite() (err error) {
 	// A file that is written under a mount point would be hidden by an older one when the disk comes back.
 	if deviceOf(filepath.Dir(f.path)) != f.device {
 		return errors.New("the file system that had it is not mounted there")
+	}
+	if err := f.closeJournal(); err != nil {
+		return err
 	}
 	err = f.db.View(func(tx *bbolt.Tx) error {
 		return createFile(f.path, func(draft *summedBucket) error {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +8,11 @@ import (
 	"log/slog"
 	"os"
 	"path"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/go-zookeeper/zk"
-	"go.etcd.io/bbolt"
 
 	"github.com/spindle-yarn/spindle/internal/rpcconf"
 	"github.com/spindle-yarn/spindle/internal/wire/rmstate"
@@ -68,7 +65,7 @@ func formatFile(name string, log *slog.Logger) error {
 	if err == nil {
 		// The lock is held until the file has lost its name.
 		defer file.Close()
-		kept, err = readKeptRecords(file)
+		kept, err = selectEntries(file.db, isKeptByFormat)
 	}
 	if errors.Is(err, ErrUnusable) {
 		log.Warn("the store cannot be read, so any node labels, attributes and queues in it are lost too")
@@ -92,36 +89,9 @@ func keptByFormat() []rmstate.Record {
 	return []rmstate.Record{&rmstate.Labels{}, &rmstate.Attributes{}}
 }
 
-func readKeptRecords(file *File) (map[string][]byte, error) {
-	kept, err := queueEntries(file.db)
-	if err != nil {
-		return nil, err
-	}
-	for _, record := range keptByFormat() {
-		key := fileKey(record.Key())
-		data, err := file.read(key)
-		if err != nil {
-			return nil, err
-		}
-		if data != nil {
-			kept[key] = data
-		}
-	}
-	return kept, nil
-}
-
-// read returns one entry of a file that is whole, and nil if it has none under that key.
-func (f *File) read(key string) (data []byte, err error) {
-	defer reportPanic(&err, debug.SetPanicOnFault(true))
-	err = f.db.View(func(tx *bbolt.Tx) error {
-		bucket := tx.Bucket([]byte(bucketName))
-		if err := checkFile(tx, bucket); err != nil {
-			return err
-		}
-		data = bytes.Clone(bucket.Get([]byte(key)))
-		return nil
-	})
-	return data, err
+func isKeptByFormat(key string) bool {
+	hasKey := func(record rmstate.Record) bool { return fileKey(record.Key()) == key }
+	return isOfQueues(key) || slices.ContainsFunc(keptByFormat(), hasKey)
 }
 
 func removeFromFile(name string, id yarn.AppID) error {
@@ -133,17 +103,17 @@ func removeFromFile(name string, id yarn.AppID) error {
 		return err
 	}
 	defer file.Close()
-	app := rmstate.AppWithID(id)
-	data, err := file.read(fileKey(app.Key()))
+	appKey := fileKey(rmstate.AppWithID(id).Key())
+	found, err := selectEntries(file.db, func(key string) bool { return key == appKey })
 	if err != nil {
 		return err
 	}
-	if data == nil {
+	if len(found) == 0 {
 		return errNoApp
 	}
+	heldKey := fileKey((&rmstate.Containers{App: id}).Key())
 	return file.update(func(bucket *summedBucket) error {
-		held := &rmstate.Containers{App: id}
-		return errors.Join(applyChange(bucket, rmstate.Delete(app)), applyChange(bucket, rmstate.Delete(held)))
+		return bucket.apply([]edit{{key: appKey, isRemoval: true}, {key: heldKey, isRemoval: true}})
 	})
 }
 

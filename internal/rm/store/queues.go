@@ -33,25 +33,6 @@ func isOfQueues(key string) bool {
 	return slices.Contains(rmstate.QueueKinds(), rmstate.KindOf(parseFileKey(key)))
 }
 
-// queueEntries returns the records of queues in a file that is whole, by their keys there.
-func queueEntries(db *bbolt.DB) (entries map[string][]byte, err error) {
-	defer reportPanic(&err, debug.SetPanicOnFault(true))
-	entries = map[string][]byte{}
-	err = db.View(func(tx *bbolt.Tx) error {
-		bucket := tx.Bucket([]byte(bucketName))
-		if err := checkFile(tx, bucket); err != nil {
-			return err
-		}
-		return bucket.ForEach(func(key, data []byte) error {
-			if isOfQueues(string(key)) {
-				entries[string(key)] = slices.Clone(data)
-			}
-			return nil
-		})
-	})
-	return entries, err
-}
-
 // PeekQueues returns a state that has only the records of queues in a file, which may be missing. It changes nothing.
 func PeekQueues(file string) (state rmstate.State, err error) {
 	defer reportPanic(&err, debug.SetPanicOnFault(true))
@@ -65,7 +46,7 @@ func PeekQueues(file string) (state rmstate.State, err error) {
 		return state, err
 	}
 	defer db.Close()
-	entries, err := queueEntries(db)
+	entries, err := selectEntries(db, isOfQueues)
 	for key, data := range entries {
 		record, err := rmstate.KindOf(parseFileKey(key)).Decode(data)
 		if err != nil {
@@ -102,7 +83,7 @@ func removeQueuesFromFile(name string) error {
 		return err
 	}
 	defer file.Close()
-	entries, err := queueEntries(file.db)
+	entries, err := selectEntries(file.db, isOfQueues)
 	if err != nil {
 		return err
 	}
