@@ -152,13 +152,23 @@ func reportBesideSpindle(b *testing.B, totals map[string]float64, unit, ratioNam
 	}
 }
 
-// compareTimes measures Spindle, stock Hadoop and quick Hadoop in turn.
-func compareTimes(b *testing.B, measure func(Product) time.Duration) {
-	millis := map[string]float64{}
-	for b.Loop() {
-		for _, product := range []Product{Spindle(), stockHadoop(), quickHadoop()} {
-			millis[product.Name] += inMillis(measure(product))
-		}
+// compareTimes measures Spindle, stock Hadoop and quick Hadoop, each in a sub-benchmark with the product's name.
+func compareTimes(b *testing.B, measure func(*testing.B, Product) time.Duration) {
+	var spindleMillis float64
+	for _, product := range []Product{Spindle(), stockHadoop(), quickHadoop()} {
+		b.Run(product.Name, func(b *testing.B) {
+			var millis []float64
+			for b.Loop() {
+				millis = append(millis, inMillis(measure(b, product)))
+			}
+			median := percentile(millis, 50)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median, "median-ms")
+			if product.IsSpindle() {
+				spindleMillis = median
+			} else if spindleMillis > 0 {
+				b.ReportMetric(median/spindleMillis, "x-spindle")
+			}
+		})
 	}
-	reportBesideSpindle(b, millis, "ms", "sooner")
 }

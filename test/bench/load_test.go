@@ -142,19 +142,32 @@ func BenchmarkBesideAskToGrant(b *testing.B) {
 	publish(b, "asks", median)
 }
 
+// BenchmarkBesideSubmissions has a sub-benchmark for each row, such as disk/spindle. Its chart has those that were run.
 func BenchmarkBesideSubmissions(b *testing.B) {
 	rate := &panel{title: "Stored submissions a second, from 16 clients"}
-	measure := func(c contender, storeName string, storeKeys Keys) {
+	withoutHistory := Keys{"spindle.history.enabled": "false"}
+	measure := func(b *testing.B, c contender, storeName string, storeKeys Keys) {
 		keys := Merge(Keys{RM + "recovery.enabled": "true"}, storeKeys)
-		rate.add(c.label+", "+storeName, c.measure(b, keys, "--submissions 5000 --clients 16").PerSecond)
+		perSecond := c.measure(b, keys, "--submissions 5000 --clients 16").PerSecond
+		rate.add(c.label+", "+storeName, perSecond)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(perSecond, "submissions/s")
 	}
-	measure(spindleContender(), "file", nil)
-	measure(tunedFair("2g"), "LevelDB", Keys{RM + "store.class": LevelDBStore})
-	for _, c := range []contender{spindleContender(), tunedFair("2g")} {
-		zooKeeper := peer.StartZooKeeper(b)
-		measure(c, "ZooKeeper", zooKeeper.StoreKeys())
-		zooKeeper.Process.Stop()
-	}
+	b.Run("disk", func(b *testing.B) {
+		b.Run("spindle", func(b *testing.B) { measure(b, spindleContender(), "file", withoutHistory) })
+		b.Run("history", func(b *testing.B) { measure(b, spindleContender(), "file, history", nil) })
+		b.Run("hadoop", func(b *testing.B) {
+			measure(b, tunedFair("2g"), "LevelDB", Keys{RM + "store.class": LevelDBStore})
+		})
+	})
+	b.Run("ZooKeeper", func(b *testing.B) {
+		b.Run("spindle", func(b *testing.B) {
+			measure(b, spindleContender(), "ZooKeeper", Merge(peer.StartZooKeeper(b).StoreKeys(), withoutHistory))
+		})
+		b.Run("hadoop", func(b *testing.B) {
+			measure(b, tunedFair("2g"), "ZooKeeper", peer.StartZooKeeper(b).StoreKeys())
+		})
+	})
 	publish(b, "submissions", rate)
 }
 

@@ -36,7 +36,7 @@ func BenchmarkRestart(b *testing.B) {
 	stored := newHistory()
 	for _, store := range []string{"local", "ZooKeeper"} {
 		b.Run(store, func(b *testing.B) {
-			compareTimes(b, func(product Product) time.Duration {
+			compareTimes(b, func(b *testing.B, product Product) time.Duration {
 				keys := Keys{RM + "recovery.enabled": "true", RM + "max-completed-applications": fmt.Sprint(storedApps)}
 				if store == "ZooKeeper" {
 					zooKeeper := peer.StartZooKeeper(b)
@@ -60,7 +60,7 @@ func BenchmarkFailover(b *testing.B) {
 	stored := newHistory()
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		b.Run(signal.String(), func(b *testing.B) {
-			compareTimes(b, func(product Product) time.Duration {
+			compareTimes(b, func(b *testing.B, product Product) time.Duration {
 				p := peer.NewPair(b, Keys{"hadoop.zk.timeout-ms": "10000"})
 				defer p.ZooKeeper.Process.Stop()
 				stored.storeFor(p.Cluster, product)

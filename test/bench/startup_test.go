@@ -48,7 +48,7 @@ func BenchmarkCommands(b *testing.B) {
 		{"logs", "-applicationId", app.String()},
 	} {
 		b.Run(args[0]+args[1], func(b *testing.B) {
-			compareTimes(b, func(product Product) time.Duration {
+			compareTimes(b, func(b *testing.B, product Product) time.Duration {
 				command := product.Prepare(b, c.Env(), args...)
 				began := time.Now()
 				command.Start().Expect(0)
