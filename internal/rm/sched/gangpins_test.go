@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 )
@@ -25,4 +26,29 @@ func TestAGangOfSeveralSizesIsNotLeftInItsOwnWay(t *testing.T) {
 	s.Release(s.granted[2])
 	s.ask(gang, 1, 1, AnyPlace)
 	s.expect("placed afterwards", s.settle(), 3)
+}
+
+func TestEveryGangThatIsGivenItsTurnOnAnEmptyClusterComes(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		s := newStory(t, capacityConfig(leafQueue("q", 1)), "n1", "n2", "n3", "n4")
+		gang := s.submit("gang", "q")
+		counts := []int{1 + random.IntN(4), 1 + random.IntN(3), 1 + random.IntN(2)}
+		all := counts[0] + counts[1] + counts[2]
+		s.SetGang(gang, all)
+		for priority, count := range counts {
+			size := gib(1 + random.Int64N(4))
+			spec := ContainerSpec{RequestKey: RequestKey{Priority: int32(priority), Asked: size}, Size: size}
+			s.SetAsk(gang, Ask{ContainerSpec: spec, Place: AnyPlace, Count: count})
+		}
+		want := 0
+		if gang.gangDemand().fits(asItIs()) {
+			want = all
+		}
+		placed := s.placeAll()
+		s.tick(time.Second)
+		if placed += s.placeAll(); placed != want {
+			t.Errorf("seed %d: %d of %d were placed", seed, placed, want)
+		}
+	}
 }
