@@ -29,38 +29,28 @@ func (r *Router) refresh(caller acl.Caller, method string) error {
 }
 
 // applierOf returns nil for a call that is only about the clusters.
-func (r *Router) applierOf(method string) func(Config) error {
-	update := func(change func(*auth.Lists)) error {
-		r.guard.Update(change)
-		return nil
-	}
+func (r *Router) applierOf(method string) func(Config) {
 	switch {
 	case method == admin.RefreshGroups.String():
-		return func(fresh Config) error {
-			return update(func(lists *auth.Lists) { lists.StaticGroups = fresh.Security.StaticGroups })
+		return func(fresh Config) {
+			r.guard.Update(func(lists *auth.Lists) { lists.StaticGroups = fresh.Security.StaticGroups })
 		}
 	case method == admin.RefreshProxyUsers.String():
-		return func(fresh Config) error {
-			return update(func(lists *auth.Lists) { lists.Proxies = fresh.Security.Proxies })
+		return func(fresh Config) {
+			r.guard.Update(func(lists *auth.Lists) { lists.Proxies = fresh.Security.Proxies })
 		}
 	case method == admin.RefreshServices.String() && r.guard.Services != nil:
-		return func(fresh Config) error {
-			if fresh.Security.Services == nil {
-				return errors.New("hadoop.security.authorization is turned off only by a restart")
-			}
-			return update(func(lists *auth.Lists) { lists.Services = fresh.Security.Services })
+		return func(fresh Config) {
+			r.guard.Update(func(lists *auth.Lists) { lists.Services = fresh.Security.Services })
 		}
 	case method == admin.RefreshAdmins.String():
-		return func(fresh Config) error {
-			r.admins.Store(&fresh.Admins)
-			return nil
-		}
+		return func(fresh Config) { r.admins.Store(&fresh.Admins) }
 	}
 	return nil
 }
 
 // reread gives apply the configuration as it is now, unless anything in that is wrong or a file has gone.
-func (r *Router) reread(apply func(Config) error) error {
+func (r *Router) reread(apply func(Config)) error {
 	r.refreshing.Lock()
 	defer r.refreshing.Unlock()
 	raw, err := r.config.Source.Reload()
@@ -74,8 +64,12 @@ func (r *Router) reread(apply func(Config) error) error {
 	if err := fresh.Sources.CheckAgainst(r.sources); err != nil {
 		return err
 	}
+	if r.guard.Services != nil && fresh.Security.Services == nil {
+		return errors.New("hadoop.security.authorization is turned off only by a restart")
+	}
 	for path, gaveSettings := range fresh.Sources {
 		r.sources[path] = r.sources[path] || gaveSettings
 	}
-	return apply(fresh)
+	apply(fresh)
+	return nil
 }

@@ -72,7 +72,8 @@ func TestAJobSpansTheClustersOfDev(t *testing.T) {
 	begun := t.TempDir()
 	script := "echo $CONTAINER_ID; touch " + begun + "/$SPINDLE_TASK_INDEX; " +
 		"until [ -e " + begun + "/0 -a -e " + begun + "/1 ]; do sleep 0.05; done"
-	Contains(t, c.StartScript(script, "-n", "2", "--memory", "5g").Expect(0).Stdout(), "container_e100", "container_e200")
+	job := c.StartScript(script, "-n", "2", "--memory", "5g")
+	Contains(t, job.Expect(0).Stdout(), "container_e100", "container_e200")
 	dev.Stop()
 }
 

@@ -14,8 +14,8 @@ func TestAGangOfSeveralSizesIsNotLeftInItsOwnWay(t *testing.T) {
 	// The small ones come first, and go to a node each.
 	for priority, ask := range []struct{ count, size int }{{2, 2}, {1, 4}} {
 		size := gib(int64(ask.size))
-		key := RequestKey{Priority: int32(priority), Asked: size}
-		s.SetAsk(gang, Ask{ContainerSpec: ContainerSpec{RequestKey: key, Size: size}, Place: AnyPlace, Count: ask.count})
+		spec := ContainerSpec{RequestKey: RequestKey{Priority: int32(priority), Asked: size}, Size: size}
+		s.SetAsk(gang, Ask{ContainerSpec: spec, Place: AnyPlace, Count: ask.count})
 	}
 	s.ask(next, 2, 1, AnyPlace)
 	s.expectPlaced("")

@@ -186,8 +186,8 @@ func (p *promise) markStale() {
 	}
 }
 
-// rule returns the placement constraint of all the containers that the promise is for, or nil. That is known only if its
-// queue has one application. A rule that wants company cannot be tried before there is any.
+// rule returns the placement constraint of all the containers that the promise is for, or nil. That is known only if
+// its queue has one application. A rule that wants company cannot be tried before there is any.
 func (p *promise) rule() *matcher {
 	queue := p.ledger.queue
 	if queue.appCount != 1 {
