@@ -198,20 +198,30 @@ type unacquiredByAsk struct {
 	wantOf map[sched.RequestKey]*sched.ContainerSpec
 }
 
+// fill takes the containers in runs that have one spec, since most applications have few kinds of ask at a time.
 func (u unacquiredByAsk) fill(containers *containerSet) {
-	const usualGroup = 16
-	for ct := range containers.all() {
-		want := ct.grant.ContainerSpec
-		if u.byWant[want] == nil {
-			// An ask that ran out and was made again has two Wants of one kind. The first stands for both.
-			want = cmp.Or(u.wantOf[want.RequestKey], want)
-			u.wantOf[want.RequestKey] = want
+	left := slices.AppendSeq(make([]*container, 0, containers.len()), containers.all())
+	for len(left) > 0 {
+		want := left[0].grant.ContainerSpec
+		length := 1
+		for length < len(left) && left[length].grant.ContainerSpec == want {
+			length++
 		}
-		if u.byWant[want] == nil {
-			u.byWant[want] = make([]*container, 0, min(containers.len(), usualGroup))
-		}
-		u.byWant[want] = append(u.byWant[want], ct)
+		u.add(want, slices.Clip(left[:length]))
+		left = left[length:]
 	}
+}
+
+func (u unacquiredByAsk) add(want *sched.ContainerSpec, run []*container) {
+	if u.byWant[want] == nil {
+		// An ask that ran out and was made again has two Wants of one kind. The first stands for both.
+		want = cmp.Or(u.wantOf[want.RequestKey], want)
+		u.wantOf[want.RequestKey] = want
+	}
+	if earlier := u.byWant[want]; earlier != nil {
+		run = append(earlier, run...)
+	}
+	u.byWant[want] = run
 }
 
 // askAtPlace is a kind of ask at a host or a rack.

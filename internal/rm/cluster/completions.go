@@ -6,12 +6,8 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-// maxCompletionsReserved bounds the room that is made at once for an allocate's completions.
-const maxCompletionsReserved = 256
-
 // completions are ends of containers, on their way to the ApplicationMaster.
 type completions struct {
-	// statuses go into a reply as they are, so they are never changed.
 	statuses []yarn.ContainerStatus
 	// nodes has each one's node, or nil. A node keeps reporting the end until the ApplicationMaster has confirmed it,
 	// so that a restart of the ResourceManager cannot lose it.
@@ -19,12 +15,17 @@ type completions struct {
 }
 
 func (all *completions) add(status yarn.ContainerStatus, n *node) {
-	if all.statuses == nil {
-		// nodes is reused, so its capacity says how many came in earlier rounds. About as many will come in this one.
-		all.statuses = make([]yarn.ContainerStatus, 0, min(cap(all.nodes), maxCompletionsReserved))
-	}
 	all.statuses = append(all.statuses, status)
 	all.nodes = append(all.nodes, n)
+}
+
+// emptied keeps the memory for another round, unless this one has used little of it.
+func (all *completions) emptied() completions {
+	const mostSlack = 8
+	if cap(all.statuses) > mostSlack*len(all.statuses) {
+		return completions{}
+	}
+	return completions{all.statuses[:0], all.nodes[:0]}
 }
 
 func (all *completions) followedBy(later completions) completions {
@@ -44,8 +45,9 @@ func (all *completions) confirm() {
 // the last reply, and so confirms the ends in it.
 func (c *Cluster) takeCompletions(a *app) []yarn.ContainerStatus {
 	c.held.confirmEnds(a, &a.unconfirmed)
-	reusable := a.unconfirmed.nodes[:0]
+	reusable := a.unconfirmed.emptied()
 	a.unconfirmed = a.completed
-	a.completed = completions{nodes: reusable}
-	return a.unconfirmed.statuses
+	a.completed = reusable
+	// The reply is read after the lock is gone, so it has a copy.
+	return append([]yarn.ContainerStatus(nil), a.unconfirmed.statuses...)
 }

@@ -51,14 +51,14 @@ func (ct *container) noteUse(status *tracker.NMContainerStatus) {
 }
 
 // addCostTo adds what is known of a container so far to a sum, unless nothing is.
-func (ct *container) addCostTo(sum cost.App, s *sizes, uptime time.Duration, exitStatus int32) cost.App {
+func (ct *container) addCostTo(sum *cost.App, s *sizes, uptime time.Duration, exitStatus int32) {
 	wasKilled := cost.KilledForMemory(exitStatus)
 	// An earlier release's node gives the peak alone.
 	isMeasured := ct.usedMBMillis > 0
 	size := ct.size()
 	gpus := s.gpusIn(&size)
 	if ct.costCounted || !isMeasured && !wasKilled && gpus == 0 && !ct.grant.Borrowed() {
-		return sum
+		return
 	}
 	group := cost.Group{Role: ct.role(), SizeMB: size[sched.Memory], PeakMB: int64(ct.peakMB)}
 	group.GPUMillis = gpus * (uptime - ct.created).Milliseconds()
@@ -76,7 +76,7 @@ func (ct *container) addCostTo(sum cost.App, s *sizes, uptime time.Duration, exi
 		group.UsedMBMillis = ct.usedMBMillis
 		group.CPUMillis = ct.cpuMillis
 	}
-	return sum.With(group)
+	*sum = sum.With(group)
 }
 
 func (ct *container) role() cost.Role {
@@ -95,7 +95,7 @@ func (ct *container) countCost(s *sizes, uptime time.Duration, exitStatus int32)
 	if cost.KilledForMemory(exitStatus) && !ct.costCounted {
 		spent.unsettled.KilledForMemory++
 	}
-	spent.ended = ct.addCostTo(spent.ended, s, uptime, exitStatus)
+	ct.addCostTo(&spent.ended, s, uptime, exitStatus)
 	ct.costCounted = true
 }
 
@@ -212,7 +212,7 @@ func (costs Costs) Job(now time.Time, id yarn.AppID) (job cost.Job, found bool) 
 		MemorySeconds: held[sched.Memory], VCoreSeconds: held[sched.VCores], Measured: slices.Clone(a.cost.ended),
 	}
 	for ct := range a.containers.all() {
-		job.Measured = ct.addCostTo(job.Measured, &costs.c.sizes, uptime, yarn.ExitNone)
+		ct.addCostTo(&job.Measured, &costs.c.sizes, uptime, yarn.ExitNone)
 	}
 	return job, true
 }

@@ -52,6 +52,7 @@ type queueLedger struct {
 	guarantee, limit Resources
 	// capped says that limit can be reached before the parent's is. Otherwise it need not be tested.
 	capped bool
+	users  usersManager
 	quotas Quotas
 	// capacity and maxCapacity are the guarantee and the limit of a Capacity queue as fractions of its parent's. The
 	// absolute ones are fractions of the partition. Percentages and weights give them even when there are no nodes.
@@ -60,7 +61,6 @@ type queueLedger struct {
 	// division is how a parent shares its resources among its children. It is nil in a leaf.
 	division *division
 
-	users usersManager
 	// amGroups hold the asks that wait at the queue's or their user's limit on ApplicationMasters.
 	amGroups []*amGroup
 	// listedAtAMLimit says that the queue is in its partition's atAMLimit.

@@ -248,7 +248,7 @@ func (a *pendingAsk) mayBorrowOn(node *Node) bool {
 
 // occupy makes a borrowed grant. The caller charges it.
 func (l *Loans) occupy(app *App, node *Node, want *ContainerSpec) *Grant {
-	g := l.s.occupy(app, node, want)
+	g := l.s.occupy(app.openLedger(node.partition), node, want)
 	g.occupyNode(-1)
 	g.borrowed = true
 	g.occupyNode(1)

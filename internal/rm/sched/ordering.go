@@ -1,6 +1,9 @@
 package sched
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // This file holds the order in which queues and applications are served, and keeps the ledgers' trees in that order.
 
@@ -98,6 +101,19 @@ func (a *appLedger) rerank() {
 func (q *queueLedger) rerankPath() {
 	for ; q != nil; q = q.parent {
 		q.rerank()
+	}
+}
+
+// rerankForLimits is rerankPath for a queue whose usage has not changed. The queues above then keep their ranks, so it
+// goes up only while the shapes that are wanted change.
+func (q *queueLedger) rerankForLimits() {
+	for ; q != nil; q = q.parent {
+		var words [blockWords]uint64
+		before := append(words[:0], q.member.wants...)
+		q.rerank()
+		if slices.Equal(before, q.member.wants) {
+			return
+		}
 	}
 }
 

@@ -85,6 +85,14 @@ func (a *pendingAsk) isEligible() bool {
 	return a.app.admitted && !a.app.suspended
 }
 
+// ledgerIn returns the application's ledger in a partition, which is nearly always the ask's own.
+func (a *pendingAsk) ledgerIn(p *Partition) *appLedger {
+	if p == a.partition {
+		return a.ledger
+	}
+	return a.app.openLedger(p)
+}
+
 // bookDemand brings the pending resources in the ledgers up to date with the ask's count.
 func (a *pendingAsk) bookDemand() {
 	demand := 0

@@ -151,7 +151,7 @@ func (s *Scheduler) grantOrPark(ask *pendingAsk) {
 func (s *Scheduler) grant(ask *pendingAsk, node *Node) {
 	node.partition.placementCursor = node.slot + 1
 	node.partition.grantCount++
-	g := s.occupy(ask.app, node, ask.ContainerSpec)
+	g := s.occupy(ask.ledgerIn(node.partition), node, ask.ContainerSpec)
 	g.origin = grantOrigin{partition: ask.partition, strict: ask.strict}
 	s.decrementAsk(ask, g)
 	if ask.ledger != g.ledger {
@@ -166,10 +166,12 @@ func (s *Scheduler) grant(ask *pendingAsk, node *Node) {
 	}
 }
 
-// occupy makes a grant, and takes its room on the node. The caller charges it.
-func (s *Scheduler) occupy(app *App, node *Node, want *ContainerSpec) *Grant {
+// occupy makes a grant, and takes its room on the node. The caller charges it to the ledger, which is the
+// application's in the node's partition.
+func (s *Scheduler) occupy(ledger *appLedger, node *Node, want *ContainerSpec) *Grant {
+	app := ledger.app
 	g := s.newGrant()
-	*g = Grant{Owner: g.Owner, ContainerSpec: want, App: app, Node: node, ledger: app.openLedger(node.partition)}
+	*g = Grant{Owner: g.Owner, ContainerSpec: want, App: app, Node: node, ledger: ledger}
 	node.grants = append(node.grants, g)
 	if g.Master {
 		app.masters = append(app.masters, g)
@@ -212,7 +214,7 @@ func (s *Scheduler) charge(g *Grant, times int64) {
 // Adopt charges a container that was not placed here, such as one that a NodeManager reports after a restart. It
 // heeds neither the node's room nor any limit.
 func (s *Scheduler) Adopt(app *App, node *Node, want ContainerSpec) *Grant {
-	g := s.occupy(app, node, &want)
+	g := s.occupy(app.openLedger(node.partition), node, &want)
 	g.origin.partition = node.partition
 	s.charge(g, 1)
 	return g

@@ -70,11 +70,13 @@ func (e *listEntry[T]) wantsAny(shapes bitset) bool {
 // ordering policies, without sorting for each container. Most trees are small, and have all their members in a list in
 // no order, where a new rank costs one write. Those that do not fit there are in a treap.
 type rankTree[T any] struct {
-	// union has the shapes that any member wants, and word backs it while there are few.
+	// union has the shapes that any member wants.
 	union bitset
-	word  [1]uint64
 	list  []listEntry[T]
 	treap *member[T]
+	// word and entry back union and list while those are short, as they are in most trees of asks.
+	word  [1]uint64
+	entry [1]listEntry[T]
 }
 
 // wanted is the union of the shapes that the members want. It is valid until the next update.
@@ -126,6 +128,10 @@ func (t *rankTree[T]) update(m *member[T], rank rank, wants bitset) {
 }
 
 func (t *rankTree[T]) add(m *member[T]) {
+	if t.list == nil {
+		t.union = t.word[:0]
+		t.list = t.entry[:0]
+	}
 	m.inTree = true
 	m.listed = len(t.list) < maxListed
 	if m.listed {
@@ -133,9 +139,6 @@ func (t *rankTree[T]) add(m *member[T]) {
 		t.list = append(t.list, listEntry[T]{rank: m.rank, firstWord: m.wants[0], member: m})
 	} else {
 		t.treap = treapInsert(t.treap, m)
-	}
-	if t.union == nil {
-		t.union = t.word[:0]
 	}
 	t.union.addAll(m.wants)
 }

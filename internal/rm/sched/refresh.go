@@ -132,7 +132,7 @@ func (q *queueLedger) update() {
 	q.rerankBlockedUsers()
 	q.unblockUsers()
 	if !q.wanted().empty() {
-		q.rerankPath()
+		q.rerankForLimits()
 	}
 }
 

@@ -126,8 +126,12 @@ func (c countedKinds) fits(size, room *Resources) bool {
 type calculator [Kinds]float64
 
 // share returns the dominant share: the largest of the amounts, in MiB.
-func (c *calculator) share(r *Resources) float64 {
-	largest, _ := c.topShares(r)
+func (c *calculator) share(r *Resources) (largest float64) {
+	for kind := range c {
+		if share := float64(r[kind]) * c[kind]; share > largest {
+			largest = share
+		}
+	}
 	return largest
 }
 
