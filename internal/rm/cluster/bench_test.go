@@ -44,23 +44,25 @@ const (
 // ApplicationMaster calls allocate, restating its asks. At 50,000 nodes that is 100,000 containers a second.
 func BenchmarkChurn(b *testing.B) {
 	for _, w := range workloads() {
-		b.Run(w.name, func(b *testing.B) {
-			l := newLoad(b, w)
-			l.registerNodes()
-			l.warmUp()
-			began := processTime(b)
-			for b.Loop() {
-				l.step()
-			}
-			b.ReportMetric(float64(l.allocated)/(processTime(b)-began).Seconds(), "containers/cpu-s")
-			b.ReportMetric(float64(l.allocated)/b.Elapsed().Seconds(), "containers/s")
-			b.ReportMetric(l.percentFull(), "%full")
-		})
+		b.Run(w.name, w.churn)
 	}
 }
 
+func (w workload) churn(b *testing.B) {
+	l := newLoad(b, w)
+	l.registerNodes()
+	l.warmUp()
+	began := processTime(b)
+	for b.Loop() {
+		l.step()
+	}
+	b.ReportMetric(float64(l.allocated)/(processTime(b)-began).Seconds(), "containers/cpu-s")
+	b.ReportMetric(float64(l.allocated)/b.Elapsed().Seconds(), "containers/s")
+	b.ReportMetric(l.percentFull(), "%full")
+}
+
 // BenchmarkFill times the start of BenchmarkChurn's cluster. The applications ask, and then the nodes register and are
-// filled at once: that is fill-cpu-s, after which %full is taken. with-warm-up-cpu-s adds four virtual seconds of churn.
+// filled at once. That is fill-cpu-s, and %full is taken then. with-warm-up-cpu-s adds four virtual seconds of churn.
 func BenchmarkFill(b *testing.B) {
 	for _, w := range workloads() {
 		b.Run(w.name, func(b *testing.B) {

@@ -23,6 +23,12 @@ type pendingAsk struct {
 	count int
 	// booked is how many of them the ledgers show as pending. It is 0 while the application is held back.
 	booked int
+	// reservations never outnumber booked.
+	reservations []*reservation
+	starvation   starvation
+	// matcher is nil unless a placement constraint applies to it.
+	matcher *matcher
+	parked  parkedAt
 	// strict says that the containers must go to the named locations: relaxLocality is false for any host.
 	strict bool
 	// locations are the hosts and racks that the ask names, and locationIndex has the position of each in that list.
@@ -35,19 +41,13 @@ type pendingAsk struct {
 	// delayedSince is when the ask first refused room for being too far away. A node-local grant resets it.
 	delayedSince time.Time
 	timer        localityTimer
-	parked       parkedAt
 	// resting says that it has refused all lent room, and is in Loans.resting.
 	resting bool
 	// listedAtShape and amPlace are where it stands while it is parked at its shape, and at a limit.
 	listedAtShape int
 	amPlace       *amPlace
 
-	// reservations never outnumber booked.
-	reservations []*reservation
-	starvation   starvation
-
-	// matcher is nil unless a placement constraint applies to it. inMatcher is its index among the matcher's asks.
-	matcher   *matcher
+	// inMatcher is its index among its matcher's asks.
 	inMatcher int
 }
 
