@@ -182,8 +182,8 @@ func (c *Cluster) killContainers(now time.Time, a *app) {
 	c.endAllContainers(now, a, killed("Container of a completed application"))
 	a.unconfirmed.confirm()
 	a.completed.confirm()
-	a.unconfirmed = completions{}
-	a.completed = completions{}
+	a.unconfirmed = nil
+	a.completed = nil
 	a.updated = nil
 	a.inheritedLate = nil
 	c.held.noteChange(a)

@@ -1,42 +1,35 @@
 package cluster
 
-import (
-	"slices"
+import "github.com/spindle-yarn/spindle/yarn"
 
-	"github.com/spindle-yarn/spindle/yarn"
-)
-
-// completions are ends of containers, on their way to the ApplicationMaster.
-type completions struct {
-	statuses []yarn.ContainerStatus
-	// nodes has each one's node, or nil. A node keeps reporting the end until the ApplicationMaster has confirmed it,
-	// so that a restart of the ResourceManager cannot lose it.
-	nodes []*node
+// completion is the end of a container, on its way to the ApplicationMaster.
+type completion struct {
+	status yarn.ContainerStatus
+	// node may be nil. It keeps reporting the end until the ApplicationMaster has confirmed it, so that a restart of
+	// the ResourceManager cannot lose it.
+	node *node
 }
 
+type completions []completion
+
 func (all *completions) add(status yarn.ContainerStatus, n *node) {
-	all.statuses = append(all.statuses, status)
-	all.nodes = append(all.nodes, n)
+	*all = append(*all, completion{status, n})
 }
 
 // emptied keeps the memory for another round, unless this one has used little of it.
 func (all *completions) emptied() completions {
 	const mostSlack = 8
-	if cap(all.statuses) > mostSlack*len(all.statuses) {
-		return completions{}
+	if cap(*all) > mostSlack*len(*all) {
+		return nil
 	}
-	return completions{all.statuses[:0], all.nodes[:0]}
-}
-
-func (all *completions) followedBy(later completions) completions {
-	return completions{slices.Concat(all.statuses, later.statuses), slices.Concat(all.nodes, later.nodes)}
+	return (*all)[:0]
 }
 
 // confirm lets the nodes forget the containers of an attempt that is over.
 func (all *completions) confirm() {
-	for i, n := range all.nodes {
-		if n != nil {
-			n.mayForget(all.statuses[i].ID)
+	for _, end := range *all {
+		if end.node != nil {
+			end.node.mayForget(end.status.ID)
 		}
 	}
 }
@@ -44,10 +37,16 @@ func (all *completions) confirm() {
 // takeCompletions returns the ends that go into a new reply. The request for that shows that the ApplicationMaster got
 // the last reply, and so confirms the ends in it.
 func (c *Cluster) takeCompletions(a *app) []yarn.ContainerStatus {
-	c.held.confirmEnds(a, &a.unconfirmed)
+	c.held.confirmEnds(a, a.unconfirmed)
 	reusable := a.unconfirmed.emptied()
 	a.unconfirmed = a.completed
 	a.completed = reusable
-	// The reply is read after the lock is gone, so it has a copy.
-	return append([]yarn.ContainerStatus(nil), a.unconfirmed.statuses...)
+	if len(a.unconfirmed) == 0 {
+		return nil
+	}
+	statuses := make([]yarn.ContainerStatus, len(a.unconfirmed))
+	for i := range statuses {
+		statuses[i] = a.unconfirmed[i].status
+	}
+	return statuses
 }

@@ -78,9 +78,10 @@ func (s *heldSaver) noteAcquired(a *app, offers []Offer) {
 }
 
 // confirmEnds lets the nodes forget the containers whose ends an ApplicationMaster has heard.
-func (s *heldSaver) confirmEnds(a *app, ends *completions) {
-	for i, n := range ends.nodes {
-		id := &ends.statuses[i].ID
+func (s *heldSaver) confirmEnds(a *app, ends completions) {
+	for i := range ends {
+		id := &ends[i].status.ID
+		n := ends[i].node
 		mayBeStored := a.held.mayBeStored(id, s.c.recovery.epoch)
 		if mayBeStored {
 			s.noteChange(a)

@@ -59,10 +59,10 @@ func runningContainers(a *app, epoch int64) (running []rmstate.RunningContainer)
 
 // unconfirmedEnds lists, up to maxHeldStored, the ends that the ApplicationMaster may not have heard.
 func unconfirmedEnds(a *app, epoch int64) (ended []yarn.ContainerStatus) {
-	for _, statuses := range [][]yarn.ContainerStatus{a.unconfirmed.statuses, a.completed.statuses} {
-		for i := range statuses {
-			if len(ended) < maxHeldStored && a.held.mayBeStored(&statuses[i].ID, epoch) {
-				ended = append(ended, statuses[i])
+	for _, ends := range []completions{a.unconfirmed, a.completed} {
+		for i := range ends {
+			if len(ended) < maxHeldStored && a.held.mayBeStored(&ends[i].status.ID, epoch) {
+				ended = append(ended, ends[i].status)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spindle-yarn/spindle/yarn"
@@ -17,8 +18,8 @@ func (c *Cluster) retryOrFail(now time.Time, failed *attempt) {
 	}
 	if a.spec.KeepContainers {
 		// The old ApplicationMaster may not have acted on the completions that it never confirmed.
-		a.completed = a.unconfirmed.followedBy(a.completed)
-		a.unconfirmed = completions{}
+		a.completed = slices.Concat(a.unconfirmed, a.completed)
+		a.unconfirmed = nil
 	} else {
 		c.killContainers(now, a)
 	}
