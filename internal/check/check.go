@@ -67,13 +67,6 @@ func judge(ctx context.Context, dir string, options Options) (verdict, error) {
 	return verdict{lines: settings.Summarize(r.Findings()), queues: rows, changes: changes}, nil
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // notes is a list of remarks, each of which is made only if it applies.
 type notes []string
 

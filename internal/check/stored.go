@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spindle-yarn/spindle/internal/clientconf"
 	"github.com/spindle-yarn/spindle/internal/conf"
 	"github.com/spindle-yarn/spindle/internal/rm"
@@ -41,7 +43,7 @@ func review(ctx context.Context, raw *conf.Config, askCluster bool) (settings.Re
 	if edits := file.Settings.EditsTo(stored.Settings); len(edits) > 0 {
 		r.Warnf(conf.Harmless, confstore.ClassKey, "the queues checked are those of the store, which differ from the "+
 			"file in %s, such as %s; spindle schedulerconf -format -dry-run shows what the file would change",
-			plural(len(edits), "setting"), edits[0].Key)
+			english.Plural(len(edits), "setting", ""), edits[0].Key)
 	}
 	return manager, r
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spindle-yarn/spindle/internal/settings"
 	"github.com/spindle-yarn/spindle/internal/wire/schedconf"
 )
@@ -41,7 +43,7 @@ func (v verdict) err() error {
 	if errors == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s and %s", plural(errors, "error"), plural(warnings, "warning"))
+	return fmt.Errorf("%s and %s", english.Plural(errors, "error", ""), english.Plural(warnings, "warning", ""))
 }
 
 func (v verdict) print(out io.Writer, verbose bool) {
@@ -65,7 +67,7 @@ func (v verdict) print(out io.Writer, verbose bool) {
 		fmt.Fprintf(out, "--verbose lists all %d findings, each with its file and line.\n", findings)
 	}
 	if errors, warnings := v.count(); errors == 0 {
-		fmt.Fprintf(out, "No errors, and %s.\n", plural(warnings, "warning"))
+		fmt.Fprintf(out, "No errors, and %s.\n", english.Plural(warnings, "warning", ""))
 	}
 }
 

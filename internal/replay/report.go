@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spindle-yarn/spindle/internal/replay/model"
 )
 
@@ -258,7 +260,7 @@ func (r *Report) doubts() (doubts remarks) {
 	addProblems := func(name string, run *ClusterRun) {
 		for _, p := range run.Problems {
 			doubts.addIf(true, "Not finished on the %s cluster, and so not compared: %s, such as %s: %s.",
-				name, plural(p.Jobs, "job"), p.Example, p.Reason)
+				name, english.Plural(p.Jobs, "job", ""), p.Example, p.Reason)
 		}
 	}
 	addProblems("present", &r.Present)
@@ -273,7 +275,8 @@ func (r *Report) doubts() (doubts remarks) {
 			"Trust its figures less: the queues or nodes were different then, or an assumption does not hold.",
 			g.Name, length(g.Recorded.MeanWait), length(g.Present.MeanWait))
 	}
-	doubts.addIf(len(strays) > mostStrays, "The same goes for %s more.", plural(len(strays)-mostStrays, "queue"))
+	doubts.addIf(len(strays) > mostStrays, "The same goes for %s more.",
+		english.Plural(len(strays)-mostStrays, "queue", ""))
 	return doubts
 }
 

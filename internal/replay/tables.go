@@ -9,6 +9,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spindle-yarn/spindle/internal/plaintext"
 )
 
@@ -20,13 +22,6 @@ type table struct {
 	Title    string
 	Headings []string
 	Rows     [][]string
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 func moment(t time.Time) string { return t.Format("2006-01-02 15:04:05") }
@@ -54,7 +49,8 @@ func memory(mb float64) string {
 
 func (r *Report) headline() string {
 	return fmt.Sprintf("Replayed %s with %s, from %s until %s.",
-		plural(r.Jobs, "job"), plural(r.Containers, "container"), moment(r.From), moment(r.Until))
+		english.Plural(r.Jobs, "job", ""), english.Plural(r.Containers, "container", ""),
+		moment(r.From), moment(r.Until))
 }
 
 func (r *Report) tables() []table {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spindle-yarn/spindle/internal/clientconf"
 	"github.com/spindle-yarn/spindle/internal/history/past"
 	"github.com/spindle-yarn/spindle/internal/replay/model"
@@ -106,10 +108,10 @@ func (w *work) finish(moves map[string]string) error {
 
 func (w *work) whyNone() string {
 	var causes remarks
-	causes.addIf(w.outside > 0, "%s outside the period", plural(w.outside, "job"))
-	causes.addIf(w.running > 0, "%s not yet over", plural(w.running, "job"))
-	causes.addIf(w.neverRan > 0, "%s that never ran", plural(w.neverRan, "job"))
-	causes.addIf(w.hidden > 0, "%s that you may not view", plural(w.hidden, "job"))
+	causes.addIf(w.outside > 0, "%s outside the period", english.Plural(w.outside, "job", ""))
+	causes.addIf(w.running > 0, "%s not yet over", english.Plural(w.running, "job", ""))
+	causes.addIf(w.neverRan > 0, "%s that never ran", english.Plural(w.neverRan, "job", ""))
+	causes.addIf(w.hidden > 0, "%s that you may not view", english.Plural(w.hidden, "job", ""))
 	if len(causes) == 0 {
 		return "history has none that was submitted in the period; --since chooses a longer one"
 	}
@@ -133,20 +135,21 @@ func (w *work) remarks(clusters []*model.Cluster) (r remarks) {
 	estimated := w.count(func(job *model.Job) bool { return job.IsEstimated })
 	strays := w.count(func(job *model.Job) bool { return !isLabel[job.Label] || !isLabel[job.MasterLabel] })
 	r.addIf(w.hidden > 0, "Left out, since you may not view them: %s. The cluster looks emptier than it was; an "+
-		"administrator's replay has them all.", plural(w.hidden, "job"))
-	r.addIf(w.running > 0, "Left out, since they are not over: %s.", plural(w.running, "job"))
-	r.addIf(w.neverRan > 0, "Left out, since they never ran: %s.", plural(w.neverRan, "job"))
+		"administrator's replay has them all.", english.Plural(w.hidden, "job", ""))
+	r.addIf(w.running > 0, "Left out, since they are not over: %s.", english.Plural(w.running, "job", ""))
+	r.addIf(w.neverRan > 0, "Left out, since they never ran: %s.", english.Plural(w.neverRan, "job", ""))
 	r.addIf(w.damaged > 0, "Left out, since they cannot be read: %s. The first is %s.",
-		plural(w.damaged, "line"), w.firstDamage)
+		english.Plural(w.damaged, "line", ""), w.firstDamage)
 	r.addIf(estimated > 0, "Known only by their totals, so that their containers are estimated: %s.",
-		plural(estimated, "job"))
+		english.Plural(estimated, "job", ""))
 	r.addIf(w.unlaunched > 0, "Logged without a launchTime, so that their waits may count as running time: %s.",
-		plural(w.unlaunched, "job"))
-	r.addIf(strays > 0, "Run on nodes without a label, since no node has theirs: %s.", plural(strays, "job"))
+		english.Plural(w.unlaunched, "job", ""))
+	r.addIf(strays > 0, "Run on nodes without a label, since no node has theirs: %s.",
+		english.Plural(strays, "job", ""))
 	if slices.ContainsFunc(clusters, func(c *model.Cluster) bool { return c.Overcommit.Enabled }) {
 		unmeasured := w.countUnmeasured()
 		r.addIf(unmeasured > 0, "Never measured, so that none of their memory is lent: %d of %s.",
-			unmeasured, plural(w.tasks, "task"))
+			unmeasured, english.Plural(w.tasks, "task", ""))
 	}
 	return r
 }
