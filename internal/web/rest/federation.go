@@ -156,7 +156,8 @@ func (p *passing) ask(ctx context.Context, to fedstate.Member) ([]byte, error) {
 }
 
 func toNamedCluster(p *passing) error {
-	const format = "A router passes %s %.200s only to one cluster: name it with subClusterId="
+	const format = "A router passes %s %.200s only to one cluster: name it with subClusterId=, " +
+		"or ask its own resource manager"
 	return site.Refuse(http.StatusBadRequest, format, p.Method, p.URL.Path)
 }
 
