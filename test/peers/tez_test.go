@@ -11,15 +11,6 @@ import (
 	"github.com/spindle-yarn/spindle/yarn"
 )
 
-// tezJVM is the options of Tez's clients, ApplicationMasters and tasks.
-func tezJVM() string {
-	options := peer.QuickJVM + " -Xmx400m"
-	for _, name := range []string{"lang", "net", "nio", "util", "util.concurrent.atomic"} {
-		options += " --add-opens=java.base/java." + name + "=ALL-UNNAMED"
-	}
-	return options
-}
-
 // startTezCluster starts one node with a shuffle service, through which Tez then makes every fetch.
 func startTezCluster(t *testing.T, shuffle string, tezKeys Keys) *Cluster {
 	peer.Slow(t)
@@ -28,8 +19,8 @@ func startTezCluster(t *testing.T, shuffle string, tezKeys Keys) *Cluster {
 		"tez.lib.uris":                "file://" + peer.Path("tez/tez.tar"),
 		"tez.use.cluster.hadoop-libs": "true",
 		"tez.staging-dir":             c.Dir + "/staging",
-		"tez.am.launch.cmd-opts":      tezJVM(),
-		"tez.task.launch.cmd-opts":    tezJVM(),
+		"tez.am.launch.cmd-opts":      peer.TezJVM(),
+		"tez.task.launch.cmd-opts":    peer.TezJVM(),
 		// One task runs at a time.
 		"tez.task.resource.memory.mb": "4096",
 		"tez.runtime.io.sort.mb":      "10",
@@ -45,7 +36,7 @@ func tezJars() []string { return []string{peer.Path("tez/*"), peer.Path("tez/lib
 // startTezClient runs a class, which is Tez's own or on the further class path.
 func startTezClient(c *Cluster, further []string, args ...string) *Process {
 	classPath := strings.Join(append(tezJars(), further...), ":")
-	env := c.Env("HADOOP_OPTS="+tezJVM()+" -Djava.io.tmpdir="+c.T.TempDir(), "HADOOP_CLASSPATH="+classPath)
+	env := c.Env("HADOOP_OPTS="+peer.TezJVM()+" -Djava.io.tmpdir="+c.T.TempDir(), "HADOOP_CLASSPATH="+classPath)
 	return Start(c.T, env, append([]string{peer.YarnScript()}, args...)...)
 }
 
@@ -119,7 +110,7 @@ func TestHiveOnTez(t *testing.T) {
 func hiveKeys(dir string) Keys {
 	keys := Keys{
 		"hive.execution.engine":          "tez",
-		"hive.tez.java.opts":             tezJVM(),
+		"hive.tez.java.opts":             peer.TezJVM(),
 		"hive.tez.container.size":        "4096",
 		"javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
 

@@ -173,7 +173,7 @@ func startShellWithDomain(c *Cluster) *Process {
 func runTezWithTimeline(c *Cluster) {
 	t := c.T
 	jars := peer.Path("tez09/*")
-	asJava8 := tezJVM() + " -Djava.system.class.loader=OldSystemLoader -Xbootclasspath/a:" +
+	asJava8 := peer.TezJVM() + " -Djava.system.class.loader=OldSystemLoader -Xbootclasspath/a:" +
 		peer.Compile(t, "tez09", jars)
 	Write(t, c.ConfDir+"/tez-site.xml", ConfigurationXML(Keys{
 		"tez.lib.uris":                "file://" + peer.Path("tez09/tez.tar"),
@@ -190,7 +190,7 @@ func runTezWithTimeline(c *Cluster) {
 		"tez.allow.disabled.timeline-domains": "true",
 	}))
 	input := Write(t, c.Dir+"/in/words", "a b b\n")
-	env := c.Env("HADOOP_OPTS="+tezJVM(), "HADOOP_CLASSPATH="+jars+":"+peer.Path("tez09/lib/*"))
+	env := c.Env("HADOOP_OPTS="+peer.TezJVM(), "HADOOP_CLASSPATH="+jars+":"+peer.Path("tez09/lib/*"))
 	Start(t, env, peer.YarnScript(), "org.apache.tez.examples.OrderedWordCount", input, c.Dir+"/out", "1").Expect(0)
 }
 

@@ -52,3 +52,12 @@ func PrepareJava(t testing.TB, confDir string, args ...string) *harness.Process 
 	env := []string{"HADOOP_CONF_DIR=" + confDir, "HADOOP_CLASSPATH=" + classes, "SPINDLE=" + harness.Binary()}
 	return Hadoop().Prepare(t, env, args...)
 }
+
+// TezJVM is the options of Tez's clients, ApplicationMasters and tasks.
+func TezJVM() string {
+	options := QuickJVM + " -Xmx400m"
+	for _, name := range []string{"lang", "net", "nio", "util", "util.concurrent.atomic"} {
+		options += " --add-opens=java.base/java." + name + "=ALL-UNNAMED"
+	}
+	return options
+}
