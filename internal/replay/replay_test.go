@@ -211,6 +211,23 @@ func TestACopyThatNamesTheOriginalsAllocationFileIsRefused(t *testing.T) {
 	wantText(t, mustRun(t, options).Losses, "load ann etl 100 300")
 }
 
+func TestTheJobsOfAQueueThatHasGoneMoveOnBothSides(t *testing.T) {
+	options := optionsFor(t, summary(1, "", "ann", "gone"))
+	options.Proposal.Moves = map[string]string{"gone": "etl"}
+	wantText(t, mustRun(t, options).Queues, "[{gone 1 ")
+}
+
+func TestAUsersOwnQueueIsKnownByItsShortName(t *testing.T) {
+	options := optionsFor(t, summary(1, "", "ann", "ann")+summary(2, "", "bob", "gone")+summary(3, "", "ann", "ann"))
+	options.Overrides = map[string]string{
+		capacity + "root.adhoc.auto-create-child-queue.enabled": "true",
+		capacity + "root.adhoc.leaf-queue-template.capacity":    "100",
+	}
+	report := mustRun(t, options)
+	wantText(t, report.Queues, "[{ann 2 ")
+	wantText(t, report.Remarks, "there is no leaf queue gone")
+}
+
 func TestNoMeanIsGivenOfNoJobs(t *testing.T) {
 	var text bytes.Buffer
 	if err := mustRun(t, optionsFor(t, summary(1, "", "ann", "gone"))).WriteText(&text); err != nil {

@@ -72,6 +72,9 @@ func (s *site) clusters(ctx context.Context) ([]*model.Cluster, error) {
 		return []*model.Cluster{present}, err
 	}
 	proposed.Moves = s.Proposal.Moves
+	// Otherwise the jobs of a queue that has gone since would end on one side only, and never be compared.
+	present.Moves = s.Proposal.Moves
+	present.MovesOnlyStrays = true
 	proposed.Nodes, err = s.Proposal.Nodes.apply(present.Nodes)
 	if err != nil {
 		return nil, fmt.Errorf("--nodes: %w", err)

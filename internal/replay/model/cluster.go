@@ -22,6 +22,8 @@ type Cluster struct {
 	Nodes       []Node
 	// Moves gives the queue for the jobs that were recorded in another.
 	Moves map[string]string
+	// MovesOnlyStrays leaves a job where it was recorded if the cluster has that queue.
+	MovesOnlyStrays bool
 }
 
 // Node is a NodeManager that is there all the time.
@@ -63,6 +65,8 @@ type admission struct {
 	*Cluster
 	sched  *sched.Scheduler
 	queues *queues.Manager
+	// parentOfUsers is the path of the Capacity queue that makes leaves on demand, if there is just one.
+	parentOfUsers string
 }
 
 func newAdmission(c *Cluster, newGrant func() *sched.Grant) admission {
@@ -79,12 +83,42 @@ func newAdmission(c *Cluster, newGrant func() *sched.Grant) admission {
 		h.sched = s.AddNode(h, "node"+strconv.Itoa(i), "/default-rack", node.resources(), partition)
 	}
 	config := queues.Config{Fair: c.Sched.Style == sched.Fair, MaxApps: c.MaxApps, MaxAppsPerQueue: c.MaxAppsPerQueue}
-	return admission{Cluster: c, sched: s, queues: queues.New(s, config)}
+	a := admission{Cluster: c, sched: s, queues: queues.New(s, config)}
+	var makers []string
+	for _, queue := range s.Queues() {
+		if queue.Spec.NewLeaf != nil {
+			makers = append(makers, queue.Path)
+		}
+	}
+	if len(makers) == 1 && !config.Fair {
+		a.parentOfUsers = makers[0]
+	}
+	return a
 }
 
 // queueFor returns the job's leaf queue, if that has a place for it.
 func (a admission) queueFor(now time.Time, job *Job) (*sched.Queue, error) {
-	name := cmp.Or(a.Moves[job.Queue], job.Queue)
+	recorded := job.Queue
+	// Earlier releases of Hadoop log only the last part of a Capacity queue's path.
+	if recorded == job.User && a.parentOfUsers != "" && a.queues.Find(recorded) == nil {
+		recorded = a.parentOfUsers + "." + recorded
+	}
+	name := cmp.Or(a.Moves[job.Queue], recorded)
+	var queue *sched.Queue
+	if a.MovesOnlyStrays && name != recorded {
+		queue = a.leaf(now, recorded)
+	}
+	if queue == nil {
+		queue = a.leaf(now, name)
+	}
+	if queue == nil {
+		return nil, fmt.Errorf("there is no leaf queue %.200s (--move names another)", name)
+	}
+	return queue, a.queues.CheckRoom(queue, job.User)
+}
+
+// leaf returns the leaf queue of that name, which may be made on demand, or nil.
+func (a admission) leaf(now time.Time, name string) *sched.Queue {
 	if a.Sched.Style == sched.Fair && name != queues.Root && !strings.HasPrefix(name, queues.Root+".") {
 		// A queue is made on demand only by its whole path.
 		name = queues.Root + "." + name
@@ -92,9 +126,9 @@ func (a admission) queueFor(now time.Time, job *Job) (*sched.Queue, error) {
 	queue, _ := a.queues.ForLiveApp(now, name)
 	// That makes up a stopped queue for a name that leads to no leaf.
 	if queue.Dynamic && queue.Spec.Stopped {
-		return nil, fmt.Errorf("there is no leaf queue %.200s (--move names another)", name)
+		return nil
 	}
-	return queue, a.queues.CheckRoom(queue, job.User)
+	return queue
 }
 
 // askFor returns the ask for one kind of container, with no count yet. A label that no node has is passed over.
