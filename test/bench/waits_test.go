@@ -123,7 +123,7 @@ func anyLacking(byPriority map[int32]int32) bool {
 	return false
 }
 
-// exits last from the end of a container's command until the ResourceManager has answered the heartbeat that reports it.
+// exits last from the end of a container's command until the heartbeat that reports it has been answered.
 func (tr trace) exits() (waits []span) {
 	reported := map[string]bool{}
 	for _, c := range tr.callsOf("nodeHeartbeat") {
@@ -140,7 +140,7 @@ func (tr trace) exits() (waits []span) {
 	return waits
 }
 
-// unregistering lasts from the master's first call to unregister until its last. If a client is told after that that the
+// unregistering lasts from the master's first call to unregister until its last. If a client is then told that the
 // application still runs, it lasts until the client's next report.
 func (tr trace) unregistering() (wait span) {
 	finishes := tr.callsOf("finishApplicationMaster")

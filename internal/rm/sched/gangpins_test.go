@@ -47,7 +47,8 @@ func TestEveryGangThatIsGivenItsTurnOnAnEmptyClusterComes(t *testing.T) {
 		}
 		placed := s.placeAll()
 		s.tick(time.Second)
-		if placed += s.placeAll(); placed != want {
+		placed += s.placeAll()
+		if placed != want {
 			t.Errorf("seed %d: %d of %d were placed", seed, placed, want)
 		}
 	}
