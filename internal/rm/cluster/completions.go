@@ -16,10 +16,11 @@ func (all *completions) add(status yarn.ContainerStatus, n *node) {
 	*all = append(*all, completion{status, n})
 }
 
-// emptied keeps the memory for another round, unless this one has used little of it.
+// emptied keeps the memory for another round, unless it is much and this round has used little of it. Many masters
+// hear of ends in only one call out of several.
 func (all *completions) emptied() completions {
-	const mostSlack = 8
-	if cap(*all) > mostSlack*len(*all) {
+	const mostSlack, alwaysKept = 8, 256
+	if cap(*all) > max(mostSlack*len(*all), alwaysKept) {
 		return nil
 	}
 	return (*all)[:0]
