@@ -55,6 +55,14 @@ func (b bitset) meets(other bitset) bool {
 	return false
 }
 
+// folded lays all the words over each other. Two sets can meet only if these do.
+func (b bitset) folded() (word uint64) {
+	for _, next := range b {
+		word |= next
+	}
+	return word
+}
+
 func (b bitset) empty() bool { return !b.meets(b) }
 
 // keep drops the members that other lacks.

@@ -54,16 +54,9 @@ type member[T any] struct {
 // listEntry repeats what a search needs of a member, so that it need not read those that it passes over.
 type listEntry[T any] struct {
 	rank rank
-	// firstWord is that of the member's wants.
-	firstWord uint64
-	member    *member[T]
-}
-
-func (e *listEntry[T]) wantsAny(shapes bitset) bool {
-	if len(shapes) == 1 {
-		return e.firstWord&shapes[0] != 0
-	}
-	return e.member.wants.meets(shapes)
+	// folded is that of the member's wants.
+	folded uint64
+	member *member[T]
 }
 
 // rankTree holds the members that want something, and finds the first of them by rank. It does the job of Hadoop's
@@ -84,10 +77,15 @@ func (t *rankTree[T]) wanted() bitset { return t.union }
 
 // first returns the lowest-ranked member that wants one of the shapes, or nil.
 func (t *rankTree[T]) first(shapes bitset) *member[T] {
+	folded := shapes.folded()
+	isExact := len(shapes) == 1 && len(t.union) == 1
 	var best *listEntry[T]
 	for i := range t.list {
 		entry := &t.list[i]
-		if (best == nil || entry.rank.before(&best.rank)) && entry.wantsAny(shapes) {
+		if entry.folded&folded == 0 || best != nil && best.rank.before(&entry.rank) {
+			continue
+		}
+		if isExact || entry.member.wants.meets(shapes) {
 			best = entry
 		}
 	}
@@ -136,7 +134,7 @@ func (t *rankTree[T]) add(m *member[T]) {
 	m.listed = len(t.list) < maxListed
 	if m.listed {
 		m.index = int32(len(t.list))
-		t.list = append(t.list, listEntry[T]{rank: m.rank, firstWord: m.wants[0], member: m})
+		t.list = append(t.list, listEntry[T]{rank: m.rank, folded: m.wants.folded(), member: m})
 	} else {
 		t.treap = treapInsert(t.treap, m)
 	}
