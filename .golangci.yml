@@ -290,6 +290,7 @@ linters:
             - github.com/spindle-yarn/spindle/internal/exitcode
             - github.com/spindle-yarn/spindle/internal/javafmt
             - github.com/spindle-yarn/spindle/internal/limit
+            - github.com/spindle-yarn/spindle/internal/overcommit
             - github.com/spindle-yarn/spindle/internal/pause
             - github.com/spindle-yarn/spindle/internal/plaintext
             - github.com/spindle-yarn/spindle/internal/rpcconf

@@ -127,7 +127,9 @@ func (l *lender) running() (all []measurement, isNeeded bool) {
 			c.loan.restoresLeft--
 		}
 		isNeeded = isNeeded || c.grant.Borrowed || restores
-		all = append(all, measurement{container: c, process: c.process, isBorrowed: c.grant.Borrowed, restores: restores})
+		all = append(all, measurement{
+			container: c, process: c.process, isBorrowed: c.grant.Borrowed, restores: restores,
+		})
 	}
 	if !isNeeded {
 		return nil, false

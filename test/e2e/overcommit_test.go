@@ -34,7 +34,7 @@ func startLendingJob(c *Cluster) lendingJob {
 		[ -e end ] && exit 0
 		[ -e surge ] && { await end; exit 0; }
 		`
-	surge := "{ ends || " + WhileHolding(380, "note surged && await end") + "; }"
+	surge := "{ ends || " + WhileHolding(400, "note surged && await end") + "; }"
 	owner := WhileHolding(10, "note owner && await surge && "+surge)
 	// Like any that reads much, a borrower has filled its grant with page cache.
 	const read = "truncate -s 520M sparse.$CONTAINER_ID; cat sparse.$CONTAINER_ID >/dev/null; "
@@ -43,18 +43,18 @@ func startLendingJob(c *Cluster) lendingJob {
 		fmt.Sprintf("if [ $(cat /proc/self/oom_score_adj) = 1000 ]; then %s; else %s; fi", borrower, owner)
 	job.Process = c.StartScript(script, "--borrow", "-n", "4", "--memory", "512m")
 	job.app = c.AwaitAccepted(1)
-	job.await("owner", 2)
-	job.await("borrower", 2)
+	job.awaitTwo("owner")
+	job.awaitTwo("borrower")
 	job.tell("grow")
-	job.await("grown", 2)
+	job.awaitTwo("grown")
 	return job
 }
 
 func (j lendingJob) noted(what string) []string { return Glob(j.dir + "/" + what + ".*") }
 
-func (j lendingJob) await(what string, count int) {
+func (j lendingJob) awaitTwo(what string) {
 	j.c.T.Helper()
-	Eventually(j.c.T, fmt.Sprint(count, " times ", what), func() bool { return len(j.noted(what)) >= count })
+	Eventually(j.c.T, "two tasks to note "+what, func() bool { return len(j.noted(what)) >= 2 })
 }
 
 func (j lendingJob) tell(what string) { Write(j.c.T, j.dir+"/"+what, "") }
@@ -96,7 +96,7 @@ func TestOwnersTakeTheirMemoryBack(t *testing.T) {
 		job := startLendingJob(c)
 		c.Nodes[0].Freeze()
 		job.tell("surge")
-		job.await("surged", 2)
+		job.awaitTwo("surged")
 		c.Nodes[0].Thaw()
 		job.endAfterEvictions("the kernel kills such containers first")
 	})
@@ -105,7 +105,7 @@ func TestOwnersTakeTheirMemoryBack(t *testing.T) {
 // endAfterEvictions expects both borrowers to be evicted, and the job to succeed with the owners that it began with.
 func (j lendingJob) endAfterEvictions(explanation string) {
 	t := j.c.T
-	j.await("surged", 2)
+	j.awaitTwo("surged")
 	awaitMetric(t, j.c.Web(), `spindle_queue_evicted_total{queue="root.default"} 2`)
 	j.tell("end")
 	j.Expect(0)
