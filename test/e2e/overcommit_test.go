@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	. "github.com/spindle-yarn/spindle/test/harness"
 	"github.com/spindle-yarn/spindle/yarn"
 )
@@ -162,4 +164,24 @@ func TestABorrowerThatPassesItsGrantIsNotEvicted(t *testing.T) {
 	owner.Await("holding", 1)
 	greedy := c.StartScript(holdMemory(400), "--borrow", "--memory", "256m")
 	Contains(t, greedy.Expect(1).Stderr(), "status -104")
+}
+
+func TestMemoryThatNoProcessMapsIsNotLent(t *testing.T) {
+	var shm unix.Statfs_t
+	if unix.Statfs("/dev/shm", &shm) != nil || int64(shm.Bavail)*shm.Bsize < 1<<30 {
+		t.Skip("/dev/shm has less than 1 GiB free")
+	}
+	keys := Keys{"spindle.overcommit.warm-up-ms": "0"}
+	c := StartCluster(t, 1, Merge(Overcommit(true), MemoryCgroup(t, 2048), keys))
+	// The file has no name, so it goes with the task.
+	const script = `f=$(mktemp -p /dev/shm) && exec 3>$f && rm $f && head -c 600M /dev/zero >&3 && echo held; sleep 600`
+	c.StartScript(script, "--memory", "1g").Await("held", 1)
+	_, nodeWeb := c.FirstNode()
+	Eventually(t, "an offer that leaves the file out", func() bool {
+		_, rest, _ := strings.Cut(Get(t, nodeWeb+"/metrics").Body, "\nspindle_node_lendable_memory_bytes ")
+		var lendable float64
+		_, err := fmt.Sscan(rest, &lendable)
+		// Nine tenths of the node are 1843 MiB. Until the task has been measured, its whole grant is left out.
+		return err == nil && lendable > (1843-1024)<<20 && lendable < (1843-600)<<20
+	})
 }
