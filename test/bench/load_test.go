@@ -4,6 +4,8 @@ package bench
 
 import (
 	"fmt"
+	"net/http"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,6 +75,23 @@ func BenchmarkBesideChurn(b *testing.B) {
 		memory.add(runs.label, percentile(runs.peakMiB, 50))
 	}
 	publish(b, "churn", rate, memory)
+}
+
+// BenchmarkProfile replaces deploy/spindle.pgo, the profile that guides the compiler, with one of the churn.
+func BenchmarkProfile(b *testing.B) {
+	const warmUp = 10 * time.Second
+	c := spindleContender().start(b, nil)
+	load := c.StartLoad(fmt.Sprint("--nodes 4000 --masters 400 --duration 35s --warm-up ", warmUp))
+	time.Sleep(warmUp)
+	profile := Get(b, c.Web()+"/ws/spindle/v1/pprof/profile?seconds=30&user.name=yarn").Expect(b, http.StatusOK)
+	LoadReport(b, load)
+	taken := filepath.Join(b.TempDir(), "cpu.pprof")
+	Write(b, taken, profile.Body)
+	// A profile has the path of its binary, in the place of which pprof puts the name that it is given.
+	rename := Prepare(b, nil, "go", "tool", "pprof", "-proto", "-output", SourcePath("deploy/spindle.pgo"),
+		"spindle", taken)
+	rename.Cmd.Dir = filepath.Dir(Binary())
+	rename.Start().Expect(0)
 }
 
 // BenchmarkBesideItself shows how Spindle's cost for each container grows with the cluster.

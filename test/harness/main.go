@@ -59,19 +59,30 @@ func buildAndRun(run func() int) (int, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	if err := installSpindle(SourcePath("."), dir, RaceDetectorOn()); err != nil {
+	if err := installSpindle(SourcePath("."), dir, buildFlags()...); err != nil {
 		return 0, err
 	}
 	_ = os.Setenv(binaryVariable, filepath.Join(dir, "spindle"))
 	return run(), nil
 }
 
+// buildFlags gives benchmarks the build that the packages have. Tests do without its profile, which has every package
+// compiled a second time.
+func buildFlags() []string {
+	switch {
+	case RaceDetectorOn():
+		return []string{"-race"}
+	case flag.Lookup("test.bench").Value.String() != "":
+		return []string{"-trimpath", "-pgo=deploy/spindle.pgo"}
+	}
+	return nil
+}
+
 // installSpindle builds the command from a source tree into binDir.
-func installSpindle(sourceDir, binDir string, race bool) error {
-	install := exec.Command("go", "install", "./cmd/spindle")
+func installSpindle(sourceDir, binDir string, flags ...string) error {
+	install := exec.Command("go", slices.Concat([]string{"install"}, flags, []string{"./cmd/spindle"})...)
 	cgo := "CGO_ENABLED=0"
-	if race {
-		install = exec.Command("go", "install", "-race", "./cmd/spindle")
+	if slices.Contains(flags, "-race") {
 		cgo = "CGO_ENABLED=1"
 	}
 	install.Dir = sourceDir

@@ -52,5 +52,5 @@ func buildRelease(commit, binDir string) error {
 	if output, err := exec.Command("tar", "-C", sourceDir, "-xf", archive).CombinedOutput(); err != nil {
 		return fmt.Errorf("unpacking commit %s: %w\n%s", commit, err, output)
 	}
-	return installSpindle(sourceDir, binDir, false)
+	return installSpindle(sourceDir, binDir)
 }
