@@ -19,7 +19,7 @@ func (all *completions) add(status yarn.ContainerStatus, n *node) {
 // emptied keeps the memory for another round, unless it is much and this round has used little of it. Many masters
 // hear of ends in only one call out of several.
 func (all *completions) emptied() completions {
-	const mostSlack, alwaysKept = 8, 256
+	const mostSlack, alwaysKept = 8, 512
 	if cap(*all) > max(mostSlack*len(*all), alwaysKept) {
 		return nil
 	}
