@@ -165,6 +165,12 @@ func (c *Cluster) StartResourceManager(product Product) {
 	c.ResourceManager = product.Prepare(c.T, c.Env(), "resourcemanager").Start()
 	c.RMProduct = product
 	Eventually(c.T, "the ResourceManager to listen", func() bool { return c.Listening(RM + "address") })
+	if product.IsSpindle() {
+		// Hadoop opens its web port first, and Spindle last.
+		Eventually(c.T, "its web port", func() bool {
+			return c.Listening(RM+"webapp.address") || c.Listening(RM+"webapp.https.address")
+		})
+	}
 }
 
 // RestartResourceManager kills it with SIGKILL, calls whileDown unless that is nil, and starts it again.

@@ -126,7 +126,13 @@ func (w workload) metricNames() webtest.Shape {
 	names := webtest.Shape{}
 	for _, web := range []string{w.Web(), w.names.Replace("$NM")} {
 		var jmx struct{ Beans []map[string]any }
-		Must(t, decodeKeepingNumbers(Get(t, web+"/jmx").Expect(t, http.StatusOK).Body, &jmx))
+		var beans string
+		// Hadoop keeps a bean's first values for ten seconds, and a Fair queue's are from before it has a policy.
+		Eventually(t, "the policies of the queues", func() bool {
+			beans = Get(t, web+"/jmx").Expect(t, http.StatusOK).Body
+			return !regexp.MustCompile(`"tag.SchedulingPolicy" ?: ?null`).MatchString(beans)
+		})
+		Must(t, decodeKeepingNumbers(beans, &jmx))
 		for _, bean := range jmx.Beans {
 			_, name, _ := strings.Cut(bean["name"].(string), "name=")
 			names.AddJSON(name, bean)

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
+	"strings"
 	"testing"
 
 	"github.com/spindle-yarn/spindle/internal/acl"
@@ -32,7 +32,11 @@ func startHadoopsCacheManager(c *Cluster) *Process {
 // startCacheCluster starts a ResourceManager and a node, and returns them with the root of their empty cache.
 func startCacheCluster(t *testing.T, resourceManager, node Product) (c *Cluster, root string) {
 	root = OpenDir(t)
-	keys := Merge(SharedCacheKeys(root), Keys{"yarn.admin.acl": conf.LoginName()})
+	keys := Merge(SharedCacheKeys(root), Keys{
+		"yarn.admin.acl": conf.LoginName(),
+		// Hadoop's node tells of an upload only once, and loses that on a connection to a manager that has gone.
+		"ipc.client.connection.maxidletime": "500",
+	})
 	return peer.StartCluster(t, keys, resourceManager, node), root
 }
 
@@ -58,8 +62,8 @@ func checkCacheClient(c *Cluster, root string) {
 func checkRunUsesTheCache(c *Cluster) {
 	Eventually(c.T, "a job with a PUBLIC binary", func() bool {
 		inNode := c.StartScript("readlink .spindle").Expect(0).Stdout()
-		// A copy is in filecache/N, which for a PRIVATE one is in usercache/USER.
-		return path.Base(path.Join(inNode, "../../../..")) != "usercache"
+		// Only a PUBLIC copy is outside usercache/USER.
+		return !strings.Contains(inNode, "/usercache/")
 	})
 }
 
