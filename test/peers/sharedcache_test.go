@@ -61,7 +61,8 @@ func checkCacheClient(c *Cluster, root string) {
 // checkRunUsesTheCache has a second job start from the binary that the first one's node has uploaded.
 func checkRunUsesTheCache(c *Cluster) {
 	Eventually(c.T, "a job with a PUBLIC binary", func() bool {
-		inNode := c.StartScript("readlink .spindle").Expect(0).Stdout()
+		// Hadoop's node uploads only while the job's files are there.
+		inNode := c.StartScript("readlink .spindle; sleep 3").Expect(0).Stdout()
 		// Only a PUBLIC copy is outside usercache/USER.
 		return !strings.Contains(inNode, "/usercache/")
 	})
