@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/spindle-yarn/spindle/internal/acl"
 	"github.com/spindle-yarn/spindle/internal/cost"
 	"github.com/spindle-yarn/spindle/internal/wire/clientrm"
@@ -68,10 +70,7 @@ func (s *Session) printGroups(report *cost.Report) {
 	}
 	s.printColumns(alignments, rows)
 	total := report.Total.InWords()
-	jobs := "jobs"
-	if report.Total.Jobs == 1 {
-		jobs = "job"
-	}
+	jobs := english.PluralWord(int(report.Total.Jobs), "job", "")
 	s.printf("\nIn all, %s: %d %s (%d still running), granted %s GiB-hours and %s core-hours.\n",
 		spanOf(report), report.Total.Jobs, jobs, report.Total.Running, total.Memory, total.Cores)
 	if report.Total.HasLoans() {
